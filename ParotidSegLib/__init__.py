@@ -1,0 +1,3 @@
+"""Outline the parotid glands on head-and-neck planning CT."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,9 @@
+"""The two exceptions that callers are expected to handle."""
+
+
+class ParotidSegError(Exception):
+    """A fault that the user can mend. The message names the file or case, the fault and the remedy."""
+
+
+class Cancelled(Exception):
+    """Raise this from a progress callback to stop the call that is reporting."""

@@ -1,0 +1,155 @@
+"""The training settings, defined once for the library, the command and the panel. Imports nothing heavy."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .errors import ParotidSegError
+
+METHODS = ("fusion", "nlm", "forest")
+FEATURES = (
+    *("entropy", "multiscale", "mean", "median", "variance", "sobel", "gaussian", "laplacian"),
+    *("gabor", "hog", "mpb", "lbp", "lbp-top", "haar"),
+)
+NO_FEATURE = "none"
+
+
+@dataclass(frozen=True)
+class Option:
+    """One setting, as a user interface needs it. The type of `default` is the type of the value."""
+
+    name: str
+    default: Any
+    label: str
+    help: str
+    choices: tuple[str, ...] = ()
+    bounds: tuple[float, float] | None = None
+    methods: tuple[str, ...] = METHODS
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def check(self, value: Any) -> None:
+        kind = type(self.default)
+        if not isinstance(value, (int, float) if kind is float else kind):
+            raise ParotidSegError(f"{self.name} must be of type {kind.__name__}, not {value!r}")
+        for item in value if kind is tuple else (value,):
+            if self.choices and item not in self.choices:
+                raise ParotidSegError(f"{self.name} must be one of {', '.join(self.choices)}, not {item!r}")
+        if self.bounds and not self.bounds[0] <= value <= self.bounds[1]:
+            raise ParotidSegError(f"{self.name} must be from {self.bounds[0]:g} to {self.bounds[1]:g}, not {value}")
+
+
+def _setting(default: Any, label: str, help: str, **more: Any) -> Any:
+    return field(default=default, metadata={"label": label, "help": help, **more})
+
+
+_NLM = ("nlm",)
+_DESCRIPTOR = ("fusion", "nlm")
+_FOREST = ("forest",)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a model is trained. Each help text says whether the default is a paper's or ours."""
+
+    method: str = _setting(
+        "fusion",
+        "Method",
+        "fusion is the most accurate; nlm is Wachinger's non-local means; forest is Fritscher's patch forest.",
+        choices=METHODS,
+    )
+    feature: tuple[str, ...] = _setting(
+        ("entropy",),
+        "Feature",
+        "Image features in the descriptor, one or several. The default is the paper's best.",
+        choices=(*FEATURES, NO_FEATURE),
+        methods=_DESCRIPTOR,
+    )
+    alignment: str = _setting(
+        "affine",
+        "Alignment",
+        "How each side is fitted to the template: affine (ours) or rigid by mutual information (Fritscher's).",
+        choices=("affine", "rigid-mi"),
+    )
+    grid_mm: float = _setting(
+        0.0, "Working grid (mm)", "In-plane voxel size to work at; 0 follows the atlas (ours).", bounds=(0, 5)
+    )
+    patch: bool = _setting(True, "Patch block", "Put the intensity patch in the descriptor (paper).", methods=_NLM)
+    location: bool = _setting(True, "Location block", "Put the position in the descriptor (paper).", methods=_NLM)
+    patch_mm: float = _setting(
+        9.0, "Patch width (mm)", "In-plane size of a patch (paper: 9 voxels of 1 mm).", bounds=(1, 30), methods=_NLM
+    )
+    patch_depth_mm: float = _setting(
+        12.5, "Patch depth (mm)", "Size of a patch across slices (paper: 5 of 2.5 mm).", bounds=(1, 30), methods=_NLM
+    )
+    feature_weight: float = _setting(
+        0.3, "Feature weight f", "Weight of the features in equation 5 (ours).", bounds=(0, 100), methods=_DESCRIPTOR
+    )
+    location_weight: float = _setting(
+        1.0, "Location weight l", "Weight of the position in equation 5 (ours).", bounds=(0, 100), methods=_DESCRIPTOR
+    )
+    neighbours: int = _setting(
+        10, "Neighbours k", "Atlas patches that vote at each voxel (paper).", bounds=(1, 200), methods=_DESCRIPTOR
+    )
+    search: str = _setting(
+        "approximate",
+        "Search",
+        "Neighbour search: approximate (paper), full, or bounded by the radius.",
+        choices=("approximate", "full", "bounded"),
+        methods=_NLM,
+    )
+    radius_mm: float = _setting(
+        5.0, "Search radius (mm)", "Radius of the bounded search (paper: 5 voxels).", bounds=(1, 50), methods=_NLM
+    )
+    vote: str = _setting(
+        "multi-point",
+        "Vote",
+        "A neighbour votes with its whole label patch (paper) or with its centre alone.",
+        choices=("multi-point", "point-wise"),
+        methods=_NLM,
+    )
+    scenario: str = _setting(
+        "extended",
+        "Scenario",
+        "I to IV as in the paper; extended (ours) is IV with relative intensity and the mean shape.",
+        choices=("extended", "I", "II", "III", "IV"),
+        methods=_FOREST,
+    )
+    trees: int = _setting(12, "Trees", "Trees in each forest (ours).", bounds=(1, 500), methods=_FOREST)
+    cut: float = _setting(
+        0.0, "Cut", "Probability above which a voxel is gland; 0 leaves it to the method (ours).", bounds=(0, 0.99)
+    )
+
+    def __post_init__(self) -> None:
+        names = self.feature.split(",") if isinstance(self.feature, str) else self.feature
+        object.__setattr__(self, "feature", tuple(dict.fromkeys(names)) or (NO_FEATURE,))
+        for option in OPTIONS:
+            option.check(getattr(self, option.name))
+        if NO_FEATURE in self.feature and len(self.feature) > 1:
+            raise ParotidSegError(f"the feature {NO_FEATURE!r} cannot be combined with others")
+        if 0 < self.grid_mm < 0.5:
+            raise ParotidSegError(f"grid_mm must be 0 or at least 0.5, not {self.grid_mm}")
+        if self.method == "nlm" and not self.patch and not self.feature_names:
+            raise ParotidSegError("the descriptor sees no image: switch the patch on or choose a feature")
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """The features that take part in the descriptor."""
+        return () if NO_FEATURE in self.feature or not self.feature_weight else self.feature
+
+    def to_arguments(self) -> list[str]:
+        """The command's options for the settings that differ from the defaults and that the method uses."""
+        arguments = []
+        for option in OPTIONS:
+            value = getattr(self, option.name)
+            if value == option.default or self.method not in option.methods:
+                continue
+            if isinstance(value, bool):
+                arguments.append(option.flag if value else "--no-" + option.flag[2:])
+            else:
+                arguments += [option.flag, ",".join(value) if isinstance(value, tuple) else str(value)]
+        return arguments
+
+
+OPTIONS = tuple(Option(item.name, item.default, **item.metadata) for item in fields(Settings))
