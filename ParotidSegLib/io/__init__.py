@@ -1,0 +1,1 @@
+"""Scans, atlas folders and label files."""
