@@ -1,0 +1,165 @@
+"""Choosing the CT series among DICOM files, and putting its slices in order."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import ParotidSegError
+from .dicom_file import DicomFile, numbers, parsing, pixel_steps, text
+from .dicom_pixels import check_pixels, read_pixels
+from .grid import check_size, is_orthogonal
+from .hounsfield import NotCT
+
+_SAME_POSITION_MM = 0.02
+_STRAY_IMAGES = 2
+"""A series may carry this many pictures of another shape, such as a reference image or a dose report."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DicomSeries:
+    """CT slices of one shape, in order along their normal."""
+
+    slices: tuple[DicomFile, ...]
+    positions_lps: np.ndarray
+    """The centre of each slice's first pixel."""
+    pixel_steps_lps: np.ndarray
+    shape: tuple[int, int]
+    """Rows and columns."""
+    files: tuple[Path, ...]
+    """With those of the duplicates that were left out."""
+
+    @property
+    def uid(self) -> str:
+        return self.slices[0].series_uid
+
+    @property
+    def frame_uid(self) -> str:
+        return text(self.slices[0].header, "FrameOfReferenceUID")
+
+    @property
+    def patient_key(self) -> str | None:
+        with parsing(self.slices[0].path):
+            patient = str(self.slices[0].header.get("PatientID") or "").strip()
+        return hashlib.sha256(patient.encode()).hexdigest() if patient else None
+
+    @property
+    def normal_lps(self) -> np.ndarray:
+        return _normal(self.pixel_steps_lps)
+
+
+def references(file: DicomFile) -> tuple[set[str], set[str]]:
+    """The UIDs of the series and of the frames of reference that a structure set or segmentation was drawn on."""
+    with parsing(file.path):
+        frames = list(file.header.get("ReferencedFrameOfReferenceSequence") or [])
+        studies = [study for frame in frames for study in frame.get("RTReferencedStudySequence") or []]
+        series = [item for study in studies for item in study.get("RTReferencedSeriesSequence") or []]
+        series = series or list(file.header.get("ReferencedSeriesSequence") or [])
+        series_uids = {text(item, "SeriesInstanceUID") for item in series}
+        frame_uids = {text(item, "FrameOfReferenceUID") for item in frames or [file.header]}
+    return series_uids - {""}, frame_uids - {""}
+
+
+def drawn_on(file: DicomFile, image: DicomFile) -> bool:
+    series_uids, frame_uids = references(file)
+    if series_uids:
+        return image.series_uid in series_uids
+    return not frame_uids or text(image.header, "FrameOfReferenceUID") in frame_uids
+
+
+def contour_files(files: Sequence[DicomFile]) -> list[DicomFile]:
+    return [file for file in files if file.modality in ("RTSTRUCT", "SEG")]
+
+
+def choose_series(files: Sequence[DicomFile], wanted: str | None, source: Path) -> DicomSeries:
+    """The series of that UID or number, or else the only CT, or else the one that was contoured."""
+    found: dict[str, list[DicomFile]] = defaultdict(list)
+    for file in files:
+        if file.modality == "CT" and "LOCALIZER" not in text(file.header, "ImageType"):
+            found[file.series_uid].append(file)
+    if not found:
+        kinds = sorted({"a CT scout" if file.modality == "CT" else file.modality for file in files})
+        raise NotCT(f"{source} is not a CT: it holds only {', '.join(kinds)}; give the planning CT")
+    chosen = every = list(found.values())
+    if wanted is not None:
+        chosen = [one for one in every if wanted.strip() in (one[0].series_uid, text(one[0].header, "SeriesNumber"))]
+    elif len({text(one[0].header, "PatientID") for one in every}) == 1:
+        chosen = [one for one in every if len(one) > _STRAY_IMAGES] or every
+        if len(chosen) > 1:
+            chosen = [one for one in chosen if any(drawn_on(file, one[0]) for file in contour_files(files))] or chosen
+    if len(chosen) != 1:
+        fault = "holds several CT series" if chosen else f"has no CT series {wanted}"
+        listing = "".join(
+            f"\n  {one[0].series_uid} (number {text(one[0].header, 'SeriesNumber') or 'none'}, {len(one)} images)"
+            for one in every
+        )
+        raise ParotidSegError(f"{source} {fault}; choose one with --series, or give it a folder of its own:{listing}")
+    return _stack(chosen[0], source)
+
+
+def _stack(files: list[DicomFile], source: Path) -> DicomSeries:
+    slices, steps, shape = _same_shape(files, source)
+    check_size((*shape[::-1], len(slices)), source)
+    if not is_orthogonal(steps):
+        raise ParotidSegError(f"the rows and columns of {source} are sheared; export the CT again")
+    positions = np.empty((len(slices), 3))
+    for position, file in zip(positions, slices, strict=True):
+        with parsing(file.path):
+            position[:] = numbers(file.header, "ImagePositionPatient").reshape(3)
+            check_pixels(file, shape)
+    heights_mm = positions @ _normal(steps)
+    kept: list[int] = []
+    conflicts = 0
+    for index in np.argsort(heights_mm, kind="stable"):
+        if not kept or heights_mm[index] - heights_mm[kept[-1]] > _SAME_POSITION_MM:
+            kept.append(index)
+        elif not np.array_equal(read_pixels(slices[index], shape), read_pixels(slices[kept[-1]], shape)):
+            conflicts += 1
+    if conflicts > 1:  # One is where two ranges of a scan meet.
+        raise ParotidSegError(
+            f"{source} has different images at {conflicts} of the same positions, as in a scan of several phases; "
+            "export one phase"
+        )
+    if len(kept) < 2:
+        raise NotCT(f"{source} is not a CT volume: it has a single slice; give the whole series")
+    return DicomSeries(
+        tuple(slices[i] for i in kept), positions[kept], steps, shape, tuple(file.path for file in files)
+    )
+
+
+def _same_shape(files: list[DicomFile], source: Path) -> tuple[list[DicomFile], np.ndarray, tuple[int, int]]:
+    """The slices that share their orientation, pixel spacing and matrix, with those."""
+    groups: list[tuple[list[DicomFile], np.ndarray, tuple[int, int]]] = []
+    known: dict[tuple[str, ...], list[DicomFile]] = {}
+    for file in files:
+        key = tuple(text(file.header, name) for name in ("ImageOrientationPatient", "PixelSpacing", "NumberOfFrames"))
+        key += tuple(str(getattr(file.header.get_item(tag), "value", None)) for tag in (0x00280010, 0x00280011))
+        if key[2] not in ("", "1"):
+            raise ParotidSegError(f"{file.path} is a multi-frame CT; export it with one file a slice")
+        if not key[0] and "SECONDARY" in text(file.header, "ImageType") and file.pixel_length:
+            continue
+        if key not in known:
+            with parsing(file.path):
+                steps, shape = pixel_steps(file.header, file.header), (int(file.header.Rows), int(file.header.Columns))
+            alike = [group for group in groups if group[2] == shape and np.allclose(group[1], steps, atol=5e-4)]
+            if not alike:
+                groups.append(([], steps, shape))
+            known[key] = (alike or groups)[-1][0]
+        known[key].append(file)
+    if not groups:
+        raise NotCT(f"{source} is not a CT volume: its images have no positions; give the planning CT")
+    *others, largest = sorted(groups, key=lambda group: len(group[0]))
+    if sum(len(group[0]) for group in others) > _STRAY_IMAGES:
+        raise ParotidSegError(
+            f"the slices of {source} differ in orientation, pixel size or matrix (compare {largest[0][0].path.name} "
+            f"with {others[-1][0][0].path.name}); export one reconstruction"
+        )
+    return largest
+
+
+def _normal(pixel_steps_lps: np.ndarray) -> np.ndarray:
+    normal = np.cross(*pixel_steps_lps.T)
+    return normal / np.linalg.norm(normal)

@@ -1,0 +1,30 @@
+"""The structures of DICOM files, checked to belong to the scan."""
+
+from collections.abc import Sequence
+
+from ..errors import ParotidSegError
+from .dicom_file import DicomFile
+from .dicom_seg_reader import read_segmentation
+from .dicom_series import contour_files, drawn_on, references
+from .rtstruct_reader import read_structure_set
+from .scan import Scan
+from .structures import Structure
+
+
+def dicom_structures(headers: Sequence[DicomFile], scan: Scan) -> list[Structure]:
+    """Those of every RTSTRUCT and SEG that was drawn on the scan. It is a fault if all were drawn on another."""
+    files = contour_files(headers)
+    own = [file for file in files if scan.series is None or drawn_on(file, scan.series.slices[0])]
+    if files and not own and scan.series is not None:
+        series_uids, frame_uids = references(files[0])
+        kind, theirs, ours = (
+            ("series", series_uids, scan.series.uid)
+            if series_uids
+            else ("frame of reference", frame_uids, scan.series.frame_uid)
+        )
+        raise ParotidSegError(
+            f"{files[0].path} belongs to {kind} {', '.join(sorted(theirs))}, but the CT in {scan.files[0].parent} is "
+            f"{kind} {ours}; export the structures together with the CT that they were drawn on"
+        )
+    readers = {"RTSTRUCT": read_structure_set, "SEG": read_segmentation}
+    return [structure for file in own for structure in readers[file.modality](file.path, scan)]

@@ -1,0 +1,132 @@
+"""Writing the glands as an RT Structure Set on the CT's original slices."""
+
+import warnings
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+from pydicom import Dataset
+from pydicom.dataset import FileMetaDataset
+from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
+
+from .. import __version__
+from ..sides import Side
+from .dicom_file import CT_IMAGE_STORAGE, DicomFile, text
+from .dicom_identity import item, patient_and_study
+from .dicom_series import DicomSeries
+from .grid import bounding_box, to_lps
+from .planes import nearest_planes, slice_heights
+from .polygons import trace
+from .scan import Scan
+
+_DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
+
+
+def write_structure_set(
+    path: Path, labels: sitk.Image, scan: Scan, series: DicomSeries, names: Mapping[Side, str]
+) -> None:
+    dataset, now = patient_and_study(series, names.values()), datetime.now()
+    date, time = now.strftime("%Y%m%d"), now.strftime("%H%M%S")
+    with warnings.catch_warnings(action="ignore"):  # About the CT's own values, which they quote.
+        images = [_reference(file) for file in series.slices]
+        study = item(
+            ReferencedSOPClassUID=_DETACHED_STUDY_MANAGEMENT,
+            ReferencedSOPInstanceUID=dataset.StudyInstanceUID,
+            RTReferencedSeriesSequence=[item(SeriesInstanceUID=series.uid, ContourImageSequence=images)],
+        )
+        contours = _contours(labels, scan, series)
+        own = item(
+            SOPClassUID=RTStructureSetStorage,
+            SOPInstanceUID=generate_uid(None),
+            InstanceCreationDate=date,
+            InstanceCreationTime=time,
+            InstanceNumber=1,
+            Modality="RTSTRUCT",
+            SeriesInstanceUID=generate_uid(None),
+            SeriesNumber=1,
+            SeriesDescription="ParotidSeg",
+            OperatorsName="",
+            Manufacturer="ParotidSeg",
+            ManufacturerModelName="ParotidSeg",
+            SoftwareVersions=__version__,
+            StructureSetLabel="ParotidSeg",
+            StructureSetDate=date,
+            StructureSetTime=time,
+            ApprovalStatus="UNAPPROVED",
+            ReferencedFrameOfReferenceSequence=[
+                item(FrameOfReferenceUID=series.frame_uid, RTReferencedStudySequence=[study])
+            ],
+            StructureSetROISequence=[
+                item(
+                    ROINumber=side.value,
+                    ReferencedFrameOfReferenceUID=series.frame_uid,
+                    ROIName=name,
+                    ROIGenerationAlgorithm="AUTOMATIC",
+                )
+                for side, name in names.items()
+            ],
+            ROIContourSequence=[
+                item(ReferencedROINumber=side.value, ROIDisplayColor=list(side.colour), **contours[side])
+                for side in names
+            ],
+            RTROIObservationsSequence=[
+                item(
+                    ObservationNumber=side.value,
+                    ReferencedROINumber=side.value,
+                    RTROIInterpretedType="ORGAN",
+                    ROIInterpreter="",
+                )
+                for side in names
+            ],
+        )
+        dataset.update(own)
+        _save(path, dataset)
+
+
+def _reference(file: DicomFile) -> Dataset:
+    return item(
+        ReferencedSOPClassUID=text(file.header, "SOPClassUID") or CT_IMAGE_STORAGE,
+        ReferencedSOPInstanceUID=text(file.header, "SOPInstanceUID"),
+    )
+
+
+def _contours(labels: sitk.Image, scan: Scan, series: DicomSeries) -> dict[Side, dict[str, list[Dataset]]]:
+    """Each side's ContourSequence, which is left out rather than empty."""
+    voxels = sitk.GetArrayViewFromImage(labels)
+    z, y, x = bounding_box(voxels)
+    contours: dict[Side, dict[str, list[Dataset]]] = {side: {} for side in Side}
+    for file, height, plane in zip(series.slices, slice_heights(scan), nearest_planes(scan), strict=True):
+        for side in Side if z.start <= plane < z.stop else ():
+            for polygon in trace(voxels[plane, y, x] == side.value):
+                indices = np.column_stack(
+                    [polygon[:, 0] + x.start, polygon[:, 1] + y.start, np.full(len(polygon), height)]
+                )
+                contour = item(
+                    ContourImageSequence=[_reference(file)],
+                    ContourGeometricType="CLOSED_PLANAR",
+                    NumberOfContourPoints=len(polygon),
+                )
+                # Implicit VR stores no type, so the decimal strings can go in as bytes, which is many times faster.
+                contour.add_new("ContourData", "OB", _decimal_strings(to_lps(scan.image, indices)))
+                contours[side].setdefault("ContourSequence", []).append(contour)
+    return contours
+
+
+def _decimal_strings(points_lps: np.ndarray) -> bytes:
+    """Nine significant digits never exceed the 16 characters that DICOM allows."""
+    joined = "\\".join(f"{value:.9g}" for value in (points_lps.round(4) + 0.0).ravel().tolist())
+    return (joined + " " * (len(joined) % 2)).encode()
+
+
+def _save(path: Path, dataset: Dataset) -> None:
+    dataset.file_meta = FileMetaDataset()
+    dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
+    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
+    dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
+    if pydicom.__version__.startswith("2."):
+        pydicom.dcmwrite(path, dataset, write_like_original=False)
+    else:
+        pydicom.dcmwrite(path, dataset, enforce_file_format=True)
