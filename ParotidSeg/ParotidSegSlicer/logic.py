@@ -1,0 +1,115 @@
+"""The calls for Slicer's Python console. Each waits for its result, or raises ParotidSegError."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.settings import Settings
+
+from . import LIBRARY, installer, views, work
+from . import output as outputs
+from .tasks import Event, T, Task, wait
+from .work import Location, Result, Source
+
+SAMPLE = LIBRARY / "data" / "sample.nrrd"
+DEFAULTS = Settings()
+
+
+class ParotidSegLogic(ScriptedLoadableModuleLogic):
+    """With neither `model` nor `atlas`, a call uses the built-in model. `settings` go with an atlas only."""
+
+    def on_event(self, event: Event) -> None:
+        """Prints the notes. Replace it to follow progress, and raise Cancelled from it to stop the call."""
+        if "note" in event:
+            print(event["note"])
+
+    def install_packages(self) -> None:
+        """Download and install the missing packages, without asking."""
+        wait(installer.install_packages(), self.on_event)
+
+    def load_sample(self) -> Any:
+        """Load the embedded sample, an average head, and return its volume node."""
+        name = slicer.mrmlScene.GenerateUniqueName("Sample head")
+        volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(SAMPLE), name)
+        if not volume:
+            raise ParotidSegError(f"cannot read {SAMPLE}; install the extension again")
+        return volume
+
+    def segment(
+        self,
+        volume: Any,
+        output: Any = None,
+        *,
+        model: Location | None = None,
+        atlas: Location | None = None,
+        settings: Settings = DEFAULTS,
+        side: str | None = None,
+        overwrite: bool = False,
+    ) -> Any:
+        """Outline the glands in a segmentation or label-map node, by default a new segmentation, and return it."""
+        edits = outputs.edits(output, work.sides_named(side))
+        if edits and not overwrite:
+            raise ParotidSegError("the output holds edited outlines; choose another, or pass overwrite=True")
+        return self._wait(work.segment(volume, output, Source(model, atlas, settings), side, edits))
+
+    def review(self, output: Any) -> list[Result]:
+        """For each gland as computed: side, volume_ml, mean_hu, confidence and reasons to look twice."""
+        return outputs.review_of(output)
+
+    def show(self, output: Any) -> None:
+        """Show a result as the panel does."""
+        views.show_glands(output)
+
+    def export_rtstruct(self, output: Any, volume: Any, path: Location, *, overwrite: bool = False) -> None:
+        """Write the glands as edited, for a CT that came from Slicer's DICOM database."""
+        self._wait(work.export_rtstruct(output, volume, path, overwrite))
+
+    def add_case(self, output: Any, volume: Any, atlas: Location, *, overwrite: bool = False) -> str:
+        """Add the CT and its glands as edited to an atlas, and return the case's name."""
+        return self._wait(work.add_case(output, volume, atlas, overwrite))
+
+    def check_atlas(self, atlas: Location) -> list[Result]:
+        """For each case: name, left, right, left_ml, right_ml and problems."""
+        return self._wait(work.check_atlas(atlas))
+
+    def train(
+        self, atlas: Location, model: Location, *, settings: Settings = DEFAULTS, overwrite: bool = False
+    ) -> Result:
+        """Write a model file. Returns its path and the number of cases."""
+        return self._wait(work.train(atlas, model, settings, overwrite))
+
+    def batch(
+        self,
+        folder: Location,
+        out: Location,
+        *,
+        model: Location | None = None,
+        atlas: Location | None = None,
+        settings: Settings = DEFAULTS,
+        file_format: str = "nrrd",
+        side: str | None = None,
+        jobs: int | None = None,
+        overwrite: bool = False,
+    ) -> Result:
+        """Segment a folder of scans. A bad case does not raise: the result counts done, skipped and failed."""
+        return self._wait(work.batch(folder, out, Source(model, atlas, settings), file_format, side, jobs, overwrite))
+
+    def cross_validate(
+        self,
+        atlas: Location,
+        out: Location,
+        *,
+        settings: Settings = DEFAULTS,
+        folds: int | None = None,
+        compare: Sequence[str] = (),
+        overwrite: bool = False,
+    ) -> Result:
+        """Score the settings, and others such as "method=nlm", on the atlas. Returns report and mean_dice."""
+        return self._wait(work.cross_validate(atlas, out, settings, folds, compare, overwrite))
+
+    def _wait(self, task: Task[T]) -> T:
+        installer.require_packages("call install_packages(), or click Segment in the panel")
+        return wait(task, self.on_event)

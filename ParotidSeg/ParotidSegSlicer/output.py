@@ -1,0 +1,195 @@
+"""The glands in the scene: storing them in a segmentation or a label-map volume, and reading them back as edited."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util import numpy_support
+
+from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.sides import PAROTID_SNOMED_CODE, Side
+
+from .geometry import Grid, Image, fill_image_data, volume_image
+
+SEGMENTATION, LABEL_MAP = "vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"
+CT_ROLE = "referenceImageGeometryRef"  # Slicer's own reference from a segmentation to its volume
+LABELMAP_REPRESENTATION = "Binary labelmap"
+TERMINOLOGY = "TerminologyEntry"
+REVIEW, FINGERPRINTS = "ParotidSeg.Review", "ParotidSeg.Fingerprints"
+
+
+def ct_of(output: Any) -> Any:
+    return output.GetNodeReference(CT_ROLE)
+
+
+def review_of(output: Any) -> list[dict[str, Any]]:
+    """The command's volume, confidence and reasons for each gland, as computed before any edit."""
+    return json.loads(output.GetAttribute(REVIEW) or "[]")
+
+
+def gland_masks(output: Any) -> dict[Side, Image]:
+    """Each gland as it is now, in its bounding box. An absent or empty gland is left out."""
+    if _is_label_map(output):
+        labels = _label_map(output)
+        masks = {side: labels.mask(side) for side in Side} if labels else {}
+    else:
+        masks = {side: _segment_mask(output, _segment_id(output, side)) for side in Side}
+    return {side: mask for side, mask in masks.items() if mask}
+
+
+def edits(output: Any, sides: Iterable[Side]) -> set[str]:
+    """Fingerprints of what storing these sides would replace and this module did not make."""
+    if not output:
+        return set()
+    return _fingerprints(output, sides) - set((output.GetAttribute(FINGERPRINTS) or "").split())
+
+
+def check_fit(output: Any, volume: Any, grid: Grid) -> None:
+    """Refuse an output that cannot take this CT's glands without harm to what it holds."""
+    if _is_label_map(output) or not output.GetSegmentation().GetNumberOfSegments():
+        return
+    if ct_of(output) not in (None, volume) or output.GetParentTransformNode() is not grid.frame:
+        raise ParotidSegError("the output belongs to another CT or lies under another transform; choose a new one")
+    if output.GetSegmentation().GetSourceRepresentationName() != LABELMAP_REPRESENTATION:
+        raise ParotidSegError(
+            "the output holds contours or surfaces, which adding to it would convert; choose a new one"
+        )
+
+
+def new_output(node_class: str) -> Any:
+    """Its name becomes a file name on saving, so it takes nothing from the CT's, which may be the patient's."""
+    return slicer.mrmlScene.AddNewNodeByClass(node_class, slicer.mrmlScene.GenerateUniqueName("Parotids"))
+
+
+def store(output: Any, volume: Any, grid: Grid, labels: Image, sides: Iterable[Side], review: list[dict]) -> None:
+    """Put `labels`, a part of `grid`, in the output. A segmentation keeps all segments but those of `sides`."""
+    words = {side.word for side in sides}
+    kept = [] if _is_label_map(output) else [gland for gland in review_of(output) if gland["side"] not in words]
+    output.SetAndObserveTransformNodeID(grid.frame.GetID() if grid.frame else None)
+    output.SetNodeReferenceID(CT_ROLE, volume.GetID())
+    if _is_label_map(output):
+        _store_label_map(output, grid, labels)
+    else:
+        _store_segments(output, grid, {side: labels.mask(side) for side in sides})
+    output.SetAttribute(REVIEW, json.dumps(sorted(kept + review, key=lambda gland: gland["side"])))
+    made = _fingerprints(output, sides).union((output.GetAttribute(FINGERPRINTS) or "").split())
+    output.SetAttribute(FINGERPRINTS, " ".join(sorted(made)))
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    study = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(volume))
+    hierarchy.SetItemParent(hierarchy.GetItemByDataNode(output), study)
+
+
+def _is_label_map(output: Any) -> bool:
+    if not (output.IsA(SEGMENTATION) or output.IsA(LABEL_MAP)):
+        raise ParotidSegError(f"the output must be a segmentation or a label-map volume, not {output.GetClassName()}")
+    return output.IsA(LABEL_MAP)
+
+
+def _first_ijk(part: Grid, grid: Grid) -> np.ndarray:
+    return np.rint(np.linalg.solve(grid.ijk_to_frame, part.ijk_to_frame[:, 3])[:3]).astype(int)
+
+
+def _colour(side: Side) -> list[float]:
+    return [channel / 255 for channel in side.colour]
+
+
+def _store_label_map(output: Any, grid: Grid, labels: Image) -> None:
+    voxels = np.zeros(grid.shape, np.uint8)
+    first = _first_ijk(labels.grid, grid)[::-1]
+    voxels[tuple(map(slice, first, first + labels.grid.shape))] = labels.voxels
+    output.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(grid.ijk_to_frame))
+    output.SetAndObserveImageData(fill_image_data(vtk.vtkImageData(), voxels, copy=True))
+    output.CreateDefaultDisplayNodes()
+    if not output.GetAttribute(REVIEW):
+        colours = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLColorTableNode", "Parotid colours")
+        colours.SetTypeToUser()
+        colours.HideFromEditorsOff()  # Hidden tables are not saved with the scene.
+        colours.SetNumberOfColors(len(Side) + 1)
+        colours.SetColor(0, "Background", 0, 0, 0, 0)
+        for side in Side:
+            colours.SetColor(side, side.structure_name, *_colour(side), 1)
+        output.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
+
+
+def _store_segments(output: Any, grid: Grid, masks: dict[Side, Image | None]) -> None:
+    segmentation, matrix = output.GetSegmentation(), slicer.util.vtkMatrixFromArray(grid.ijk_to_frame)
+    output.CreateDefaultDisplayNodes()
+    if not segmentation.GetNumberOfSegments():
+        converter = slicer.vtkSegmentationConverter
+        geometry = converter.SerializeImageGeometry(matrix, [end for n in grid.shape[::-1] for end in (0, n - 1)])
+        segmentation.SetSourceRepresentationName(LABELMAP_REPRESENTATION)
+        segmentation.SetConversionParameter(converter.GetReferenceImageGeometryParameterName(), geometry)
+    for side, mask in masks.items():
+        if old := _segment_id(output, side):
+            segmentation.RemoveSegment(old)
+        if not mask:
+            continue
+        data = fill_image_data(slicer.vtkOrientedImageData(), mask.voxels, _first_ijk(mask.grid, grid), copy=True)
+        data.SetImageToWorldMatrix(matrix)
+        segment = slicer.vtkSegment()  # A layer of its own, so that it takes no voxel from another segment.
+        segment.SetName(side.structure_name)
+        segment.SetColor(*_colour(side))
+        segment.SetTag(TERMINOLOGY, side.terminology)
+        segment.AddRepresentation(LABELMAP_REPRESENTATION, data)
+        taken = segmentation.GetSegment(side.structure_name)
+        if not segmentation.AddSegment(segment, "" if taken else side.structure_name):
+            raise ParotidSegError(f"Slicer could not add the {side.word} gland to the output; choose a new one")
+
+
+def _segment_id(output: Any, side: Side) -> str | None:
+    """The segment with the gland's name, or else the renamed one with its terminology."""
+    segmentation = output.GetSegmentation()
+    named, coded = [], []
+    for segment_id in segmentation.GetSegmentIDs():
+        segment, entry = segmentation.GetSegment(segment_id), vtk.reference("")
+        segment.GetTag(TERMINOLOGY, entry)
+        if segment.GetName() == side.structure_name:
+            named.append(segment_id)
+        elif segment.GetName() != side.other.structure_name and all(
+            f"^{code}^" in str(entry) for code in (PAROTID_SNOMED_CODE, side.snomed_code)
+        ):
+            coded.append(segment_id)
+    found = named or coded
+    if len(found) > 1:
+        raise ParotidSegError(f"several segments could be the {side.word} gland; name just one {side.structure_name}")
+    return found[0] if found else None
+
+
+def _segment_mask(output: Any, segment_id: str | None) -> Image | None:
+    if not segment_id:
+        return None
+    data, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    if not logic.GetSegmentBinaryLabelmapRepresentation(output, segment_id, data, False):
+        raise ParotidSegError("Slicer could not turn a parotid segment into a label map")
+    if data.IsEmpty():
+        return None
+    data.GetImageToWorldMatrix(matrix)
+    extent = data.GetExtent()
+    box = tuple(slice(extent[axis], extent[axis + 1] + 1) for axis in (4, 2, 0))
+    grid = Grid((), slicer.util.arrayFromVTKMatrix(matrix), output.GetParentTransformNode()).part(box)
+    return Image(numpy_support.vtk_to_numpy(data.GetPointData().GetScalars()).reshape(grid.shape) > 0, grid).cropped()
+
+
+def _label_map(output: Any) -> Image | None:
+    data = output.GetImageData()
+    return volume_image(output).cropped() if data and data.GetNumberOfPoints() else None
+
+
+def _fingerprints(output: Any, sides: Iterable[Side]) -> set[str]:
+    if _is_label_map(output):
+        images = [_label_map(output)]
+    else:
+        images = [_segment_mask(output, _segment_id(output, side)) for side in sides]
+    return {
+        hashlib.sha256(
+            repr((image.grid.shape, np.rint(image.grid.ijk_to_frame * 100).astype(int).tolist())).encode()
+            + image.voxels.tobytes()
+        ).hexdigest()[:16]
+        for image in images
+        if image
+    }

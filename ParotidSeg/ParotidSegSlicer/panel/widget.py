@@ -1,0 +1,145 @@
+"""The panel: it joins the sections, runs Segment, and remembers the choices in Slicer's settings and in the scene."""
+
+import json
+from typing import Any
+
+import qt
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
+
+from .. import output as outputs
+from .. import views, work
+from ..logic import ParotidSegLogic
+from . import controls
+from .activity import Activity
+from .atlas import AtlasSection
+from .batch import BatchSection
+from .inputs import BOTH, Inputs
+from .results import ResultsSection
+
+SETTINGS_KEY, PARAMETER = "ParotidSeg/Choices", "Choices"
+
+
+class ParotidSegWidget(ScriptedLoadableModuleWidget):
+    def setup(self) -> None:
+        super().setup()
+        self.logic = ParotidSegLogic()
+        self._restoring = False
+        self.activity = Activity(self._refresh)
+        _, self._first = controls.section(self.layout, "Segment")
+        self.advanced_box, advanced = controls.section(self.layout, "Advanced", collapsed=True)
+        self.inputs = Inputs(self._first, advanced, self._changed, self._load_sample)
+        self.segment_button = controls.button("Segment", "Outline the parotid glands.", self._segment)
+        self.segment_button.minimumHeight = 34
+        self._first.addWidget(self.segment_button)
+        self._first.addWidget(self.activity.widget)
+        self.results = ResultsSection(self.layout, self.inputs, self.activity, self._case_added)
+        self.atlas = AtlasSection(self.layout, self.inputs, self.activity)
+        self.batch = BatchSection(self.layout, self.inputs, self.activity, self._changed)
+        self.layout.addStretch(1)
+
+        scene = slicer.mrmlScene
+        for selector, on_change in ((self.inputs.ct, self._ct_changed), (self.inputs.output, self._output_changed)):
+            selector.setMRMLScene(scene)
+            selector.connect("currentNodeChanged(vtkMRMLNode*)", on_change)
+        self._observers = [
+            *(scene.AddObserver(event, self._hold) for event in (scene.StartImportEvent, scene.StartCloseEvent)),
+            # A low priority, so that the selectors already list the scene's nodes.
+            *(scene.AddObserver(event, self._restore, -1) for event in (scene.EndImportEvent, scene.EndCloseEvent)),
+        ]
+        self._restore()
+
+    def cleanup(self) -> None:
+        """Slicer calls this when it quits or reloads the module."""
+        self.activity.cancel()
+        self.atlas.cancel()
+        for observer in self._observers:
+            slicer.mrmlScene.RemoveObserver(observer)
+
+    def _refresh(self) -> None:
+        self.segment_button.enabled = bool(self.inputs.ct.currentNode()) and not self.activity.busy
+        self.inputs.sample_button.enabled = not self.activity.busy
+        for part in (self.inputs, self.results, self.atlas, self.batch):
+            part.refresh()
+
+    def _changed(self) -> None:
+        if self._restoring:
+            return
+        choices = json.dumps({"inputs": self.inputs.state(), "batch": self.batch.state()})
+        slicer.app.userSettings().setValue(SETTINGS_KEY, choices)
+        node = self.logic.getParameterNode()
+        node.SetParameter(PARAMETER, choices)
+        node.SetNodeReferenceID("CT", self.inputs.ct.currentNodeID or None)
+        node.SetNodeReferenceID("Output", self.inputs.output.currentNodeID or None)
+        self._refresh()
+
+    def _hold(self, *_event: Any) -> None:
+        """While a scene loads or closes, the selectors change by themselves; that must not overwrite its choices."""
+        self._restoring = True
+
+    def _restore(self, *_event: Any) -> None:
+        node = self.logic.getParameterNode()
+        choices = json.loads(node.GetParameter(PARAMETER) or slicer.app.userSettings().value(SETTINGS_KEY) or "{}")
+        self._hold()
+        try:
+            self.inputs.restore(choices.get("inputs", {}))
+            self.batch.restore(choices.get("batch", {}))
+            if ct := node.GetNodeReference("CT"):
+                self.inputs.ct.setCurrentNode(ct)
+            self.inputs.output.setCurrentNode(node.GetNodeReference("Output"))
+        finally:
+            self._restoring = False
+        self._changed()
+
+    def _ct_changed(self, ct: Any) -> None:
+        """Never leave one patient's side or result chosen beside another's CT."""
+        self.inputs.side.currentText = BOTH
+        output = self.inputs.output.currentNode()
+        if not (output and ct and outputs.ct_of(output) is ct):
+            nodes = [
+                *slicer.util.getNodesByClass(outputs.LABEL_MAP),
+                *slicer.util.getNodesByClass(outputs.SEGMENTATION),
+            ]
+            own = [node for node in nodes if ct and outputs.ct_of(node) is ct and outputs.review_of(node)]
+            self.inputs.output.setCurrentNode(own[-1] if own else None)
+        self._changed()
+
+    def _output_changed(self, output: Any) -> None:
+        ct = outputs.ct_of(output) if output else None
+        if ct and ct is not self.inputs.ct.currentNode() and outputs.review_of(output):
+            self.inputs.ct.setCurrentNode(ct)
+        self._changed()
+
+    def _load_sample(self) -> None:
+        with self.activity.under(self._first):
+            volume = self.logic.load_sample()
+            self.inputs.ct.setCurrentNode(volume)
+            views.show_ct(volume, fit=True)
+
+    def _segment(self) -> None:
+        inputs = self.inputs
+        with self.activity.under(self._first):
+            ct, output, side, source = (
+                inputs.ct.currentNode(),
+                inputs.output.currentNode(),
+                inputs.chosen_side,
+                inputs.source(),
+            )
+            edits = outputs.edits(output, work.sides_named(side))
+            if edits and not controls.ask(
+                "The output holds outlines that were edited or made elsewhere. Replace them?\n\n"
+                "No keeps them, and puts the new glands in a new segmentation."
+            ):
+                output = None
+            self.activity.start(work.segment(ct, output, source, side, edits), self._segmented)
+
+    def _segmented(self, output: Any) -> None:
+        self.inputs.output.setCurrentNode(output)
+        self.results.refresh()
+        self.activity.say("Done. Review the contours on every slice.")
+        qt.QTimer.singleShot(0, lambda: views.show_glands(output))  # Let the window breathe before the 3D surfaces.
+
+    def _case_added(self, atlas: str) -> None:
+        self.inputs.atlas.edit.text = atlas
+        self._changed()
+        self.atlas.check()

@@ -1,0 +1,199 @@
+"""What the module can do, as tasks. The panel runs them in the background and the logic waits for them."""
+
+import os
+from collections.abc import Callable, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import slicer
+
+from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.settings import Settings
+from ParotidSegLib.sides import Side
+
+from . import exchange, geometry
+from . import output as outputs
+from .command import run_command
+from .dicom import find_series
+from .tasks import Task, guarded, private_folder
+
+Location = str | os.PathLike[str]
+Result = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the model comes from: a file, an atlas with its settings, or, with neither, the built-in one."""
+
+    model: Location | None = None
+    atlas: Location | None = None
+    settings: Settings = field(default_factory=Settings)
+
+    def to_arguments(self) -> list[str]:
+        if self.model is not None and self.atlas is not None:
+            raise ParotidSegError("give a model or an atlas, not both")
+        if self.atlas is not None:
+            return ["--atlas", _absolute(self.atlas), *self.settings.to_arguments()]
+        if self.settings != Settings():
+            raise ParotidSegError("settings need an atlas to train on; a model carries its own")
+        return [] if self.model is None else ["--model", _absolute(self.model)]
+
+
+def sides_named(side: str | None) -> tuple[Side, ...]:
+    sides = tuple(each for each in Side if side in (None, each.word))
+    if not sides:
+        raise ParotidSegError(f"side must be 'left', 'right' or None, not {side!r}")
+    return sides
+
+
+def segment(volume: Any, output: Any, source: Source, side: str | None, expendable: Set[str]) -> Task[Any]:
+    """Outline the glands and return the node that holds them. The scene changes in the last step only.
+
+    `expendable` are the edits that the user agreed to lose. With any other edit in the output, which may be made
+    while the worker runs, the glands go into a new node.
+    """
+    sides, check_ct = sides_named(side), _watch(volume)
+    ct = geometry.volume_image(volume)
+    grid = geometry.working_grid(ct.grid)
+
+    def compute() -> Task[tuple[geometry.Image, Result]]:
+        with private_folder() as folder:
+            scan, labels = folder / "ct.nrrd", folder / "labels.nrrd"
+            arguments = ["segment", str(scan), "-o", str(labels), *source.to_arguments(), *_option("--side", side)]
+            yield from exchange.write_scan(scan, ct, grid)
+            result = yield from _run_on_ct(arguments, scan)
+            return (yield from exchange.read_labels(labels, grid)), result
+
+    if output:
+        outputs.check_fit(output, volume, grid)
+    labels, result = yield from guarded(compute(), check_ct)
+    if output and not (slicer.mrmlScene.IsNodePresent(output) and outputs.edits(output, sides) <= expendable):
+        yield {"note": "The output was changed or closed during the run, so the glands are in a new one."}
+        check_ct()
+        output = outputs.new_output(output.GetClassName())
+    output = output or outputs.new_output(outputs.SEGMENTATION)
+    outputs.check_fit(output, volume, grid)
+    outputs.store(output, volume, grid, labels, sides, result["glands"])
+    return output
+
+
+def export_rtstruct(output: Any, volume: Any, path: Location, overwrite: bool) -> Task[list[Side]]:
+    """Write the glands as edited, in the space of the CT's DICOM files, and return the sides written."""
+    check_ct, masks = _watch(volume), _glands(output, volume)
+
+    def export() -> Task[list[Side]]:
+        series = yield from find_series(volume)
+        grid = geometry.regular_grid(geometry.volume_image(volume).grid, series.frame)
+        with private_folder() as folder:
+            labels = folder / "labels.nrrd"
+            yield from exchange.write_labels(labels, (yield from exchange.paint_labels(masks, grid)), grid)
+            arguments = ["export", str(labels), "--scan", str(series.folder), "--series", series.uid]
+            yield from run_command([*arguments, *_writing(path, overwrite)], folder)
+        return list(masks)
+
+    return (yield from guarded(export(), check_ct))
+
+
+def add_case(output: Any, volume: Any, atlas: Location, overwrite: bool) -> Task[str]:
+    """Add the CT and its glands as edited to the atlas, and return the new case's name."""
+    check_ct, masks = _watch(volume), _glands(output, volume)
+    ct = geometry.volume_image(volume)
+    grid = geometry.working_grid(ct.grid)
+
+    def add() -> Task[str]:
+        with private_folder() as folder:
+            scan, labels = folder / "ct.nrrd", folder / "labels.nrrd"
+            yield from exchange.write_labels(labels, (yield from exchange.paint_labels(masks, grid)), grid.in_world())
+            yield from exchange.write_scan(scan, ct, grid)
+            arguments = ["add-case", str(scan), str(labels), "--atlas", _absolute(atlas), *["--overwrite"] * overwrite]
+            return (yield from _run_on_ct(arguments, scan))["case"]
+
+    return (yield from guarded(add(), check_ct))
+
+
+def check_atlas(atlas: Location) -> Task[list[Result]]:
+    return (yield from _run(["check-atlas", _absolute(atlas)]))["cases"]
+
+
+def train(atlas: Location, model: Location, settings: Settings, overwrite: bool) -> Task[Result]:
+    return _run(["train", _absolute(atlas), *_writing(model, overwrite), *settings.to_arguments()])
+
+
+def batch(
+    folder: Location,
+    out: Location,
+    source: Source,
+    file_format: str,
+    side: str | None,
+    jobs: int | None,
+    overwrite: bool,
+) -> Task[Result]:
+    options = ["--format", file_format, *_option("--side", side), *_option("--jobs", jobs)]
+    return _run(["batch", _absolute(folder), *_writing(out, overwrite), *source.to_arguments(), *options])
+
+
+def cross_validate(
+    atlas: Location, out: Location, settings: Settings, folds: int | None, compare: Sequence[str], overwrite: bool
+) -> Task[Result]:
+    options = [*_option("--folds", folds), *(word for other in compare for word in ("--compare", other))]
+    return _run(["cross-validate", _absolute(atlas), *_writing(out, overwrite), *settings.to_arguments(), *options])
+
+
+def _absolute(location: Location) -> str:
+    if not os.fspath(location):
+        raise ParotidSegError("the name of a file or folder is empty")
+    return str(Path(location).expanduser().absolute())
+
+
+def _option(flag: str, value: object) -> list[str]:
+    return [] if value is None else [flag, str(value)]
+
+
+def _writing(location: Location, overwrite: bool) -> list[str]:
+    return ["-o", _absolute(location), *["--overwrite"] * overwrite]
+
+
+def _run(arguments: list[str]) -> Task[Result]:
+    with private_folder() as folder:
+        return (yield from run_command(arguments, folder))
+
+
+def _run_on_ct(arguments: list[str], scan: Path) -> Task[Result]:
+    """Run a command whose messages would name a temporary file that the user has never seen."""
+    yield {"progress": 0, "step": "Starting"}
+    try:
+        return (yield from run_command(arguments, scan.parent))
+    except ParotidSegError as error:
+        raise ParotidSegError(str(error).replace(str(scan), "the CT")) from None
+
+
+def _glands(output: Any, volume: Any) -> dict[Side, geometry.Image]:
+    if outputs.ct_of(output) not in (None, volume):
+        raise ParotidSegError("these glands were outlined on another CT; choose that CT")
+    if not (masks := outputs.gland_masks(output)):
+        raise ParotidSegError(f"the output holds no {' or '.join(side.structure_name for side in Side)}")
+    return masks
+
+
+def _watch(volume: Any) -> Callable[[], None]:
+    """Check that this is a CT in the scene, and return a check that it is still there, unchanged."""
+    if not volume or volume.GetClassName() != "vtkMRMLScalarVolumeNode" or not slicer.mrmlScene.IsNodePresent(volume):
+        raise ParotidSegError("choose a CT: a scalar volume in the scene")
+    data = volume.GetImageData()
+    if not data or not data.GetNumberOfPoints() or data.GetNumberOfScalarComponents() != 1:
+        raise ParotidSegError("the chosen volume is empty or has several values a voxel; choose a CT")
+
+    def state() -> tuple[Any, ...]:
+        grid = geometry.volume_image(volume).grid
+        voxels_changed_at = volume.GetImageData().GetPointData().GetScalars().GetMTime()
+        return voxels_changed_at, list(geometry.frames_above(grid.frame)), grid.lattice_in(None, 2).round(3).tolist()
+
+    def check() -> None:
+        if not slicer.mrmlScene.IsNodePresent(volume):
+            raise ParotidSegError("the CT was closed during the run, so the run was stopped")
+        if volume.GetImageData() is not data or state() != before:
+            raise ParotidSegError("the CT was changed or moved during the run, so the run was stopped; start it again")
+
+    before = state()
+    return check
