@@ -1,15 +1,14 @@
 """Reading an atlas case: its CT and the glands that were drawn on it."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import SimpleITK as sitk
 
 from ..sides import Side
 from . import nnunet
 from .atlas_folder import AtlasCase, find_cases
-from .file_roles import case_prefix, is_label_name
-from .listing import image_extension, stem
+from .file_roles import is_label_name, prefixes
+from .listing import image_extension
 from .mask_files import legend_structures, named_structures, numbered_structures
 from .names_file import NAMES_FILE
 from .scan import Scan, dicom_headers, read_scan, scan_among
@@ -51,9 +50,9 @@ def read_case(case: AtlasCase) -> ContouredCase:
 
 def _file_structures(case: AtlasCase, scan: Scan, has_glands: bool) -> list[Structure]:
     """The structures in the case's other images. Bare label values count only where no gland goes by a name."""
-    prefixes = [case_prefix(scan.files[0]), case.name]
+    starts = [*prefixes(scan.files[0]), case.name]
     images = [path for path in case.files if image_extension(path) and path not in scan.files]
-    structures = [structure for path in images for structure in named_structures(path, scan.image, prefixes)]
+    structures = [structure for path in images for structure in named_structures(path, scan.image, starts)]
     wanted = {name.casefold() for name in case.names.values()}
     unnamed = [one for one in structures if one.whole_file and not (one.side or wanted & one.spellings())]
     has_glands = has_glands or any(one.side or wanted & one.spellings() for one in structures)
@@ -61,15 +60,18 @@ def _file_structures(case: AtlasCase, scan: Scan, has_glands: bool) -> list[Stru
         return structures
     legends = [nnunet.read_legend(path) for path in case.files if path.name == nnunet.DESCRIPTION]
     for whole in unnamed:
-        if is_label_name(stem(whole.file)) or len(unnamed) == 1:
-            labelled = _label_structures(whole.file, scan, legends, bool(wanted))
+        if is_label_name(whole.alias) or len(unnamed) == 1:
+            labelled = _label_structures(whole, scan, legends, bool(wanted))
             structures = [one for one in structures if one is not whole or not labelled] + labelled
     return structures
 
 
-def _label_structures(path: Path, scan: Scan, legends: list[dict[str, list[int]]], named: bool) -> list[Structure]:
+def _label_structures(
+    whole: Structure, scan: Scan, legends: list[dict[str, list[int]]], named: bool
+) -> list[Structure]:
     if legends:
-        return legend_structures(path, scan.image, legends[0])
-    structures = numbered_structures(path, scan.image)
-    # A file with one value is the mask of who knows what, unless it is named as a label map.
-    return structures if named or len(structures) > 1 or is_label_name(stem(path)) else []
+        return legend_structures(whole.file, scan.image, legends[0])
+    structures = numbered_structures(whole.file, scan.image)
+    if len(structures) > 1 or is_label_name(whole.alias):
+        return structures
+    return [replace(one, side=None) for one in structures if named]  # One value: the mask of who knows what.

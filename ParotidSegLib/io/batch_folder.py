@@ -29,13 +29,16 @@ def find_scans(folder: Path, exclude: Path | None = None) -> dict[str, Path]:
     return dict(sorted(cases.items()))
 
 
-def input_files(path: Path) -> list[Path]:
-    """Every file that the scan at `path` may be read from."""
+def input_files(path: Path, exclude: Path | None = None) -> list[Path]:
+    """Every file that the scan at `path` may be read from, outside the output folder `exclude`."""
     path = Path(path)
-    if path.is_dir():
-        files = files_under(path)
-    else:
-        files = [path] if image_extension(path) else entries(path.parent)[0]
+    if image_extension(path) and not path.is_dir():
+        return image_files(path)
+    files = (
+        files_under(path, [exclude] if exclude and exclude != path else [])
+        if path.is_dir()
+        else entries(path.parent)[0]
+    )
     return with_voxel_files([file for file in files if not is_document(file)])
 
 
@@ -59,6 +62,6 @@ def _one_file_a_series(files: list[Path]) -> list[Path]:
             header = read_header(path)
         except ParotidSegError:
             return [path]
-        if header.modality == "CT":
+        if header.is_ct_slice:
             series[header.series_uid] = path
     return list(series.values())

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pydicom
 from pydicom import Dataset
+from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_partial
 from pydicom.tag import BaseTag, Tag
 
@@ -32,6 +33,10 @@ class DicomFile:
     pixel_offset: int
     pixel_length: int
     """In bytes; 0 if there are no pixels, and `UNDEFINED_LENGTH` if they are compressed."""
+
+    @property
+    def is_ct_slice(self) -> bool:
+        return self.modality == "CT" and "LOCALIZER" not in text(self.header, "ImageType")
 
 
 @contextmanager
@@ -59,7 +64,8 @@ def read_header(path: Path) -> DicomFile:
     with parsing(path), path.open("rb") as file:
         header = read_partial(file, at_bulk, force=True)
         modality, series_uid = text(header, "Modality"), text(header, "SeriesInstanceUID")
-        if not modality or (modality == "CT" and not series_uid):
+        cut_short = _is_cut_short(header.get_item(_tag("Modality")))
+        if not modality or cut_short or (modality == "CT" and not (series_uid and pixels[1])):
             raise unreadable(path)
     return DicomFile(path, header, modality, series_uid, *pixels)
 
@@ -67,9 +73,8 @@ def read_header(path: Path) -> DicomFile:
 def read_whole(path: Path) -> Dataset:
     """A dataset none of whose elements is cut short. Call it while `parsing`."""
     dataset = pydicom.dcmread(path, force=True)
-    for element in dataset.elements():
-        if element.is_raw and element.length != UNDEFINED_LENGTH and len(element.value or b"") < element.length:  # type: ignore[union-attr]
-            raise unreadable(path)
+    if any(map(_is_cut_short, dataset.elements())):
+        raise unreadable(path)
     return dataset
 
 
@@ -100,6 +105,10 @@ def pixel_steps(orientation: Dataset, measures: Dataset) -> np.ndarray:
     if min(*spacing_mm, *lengths) <= 0:
         raise ValueError("degenerate pixels")
     return axes / lengths * spacing_mm
+
+
+def _is_cut_short(element: object) -> bool:
+    return isinstance(element, RawDataElement) and len(element.value or b"") < element.length != UNDEFINED_LENGTH
 
 
 @cache

@@ -29,7 +29,7 @@ def check_referable(series: DicomSeries) -> None:
         for keyword in (*_REQUIRED, "SOPInstanceUID"):
             if not text(file.header, keyword):
                 raise ParotidSegError(
-                    f"{file.path} has no {keyword}, so no DICOM object can refer to it; export the CT again, or write .nrrd"
+                    f"{file.path} has no {keyword}, so nothing can refer to it; export the CT again, or write .nrrd"
                 )
 
 

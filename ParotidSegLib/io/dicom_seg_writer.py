@@ -67,7 +67,7 @@ def _completed(header: Dataset, identity: Dataset, scan: Scan) -> Dataset:
     return completed
 
 
-def _description(number: int, side: Side, name: str) -> Dataset:
+def _description(number: int, side: Side, name: str) -> highdicom.seg.SegmentDescription:
     description = highdicom.seg.SegmentDescription(
         segment_number=number,
         segment_label=name,

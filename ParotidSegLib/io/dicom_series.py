@@ -78,7 +78,7 @@ def choose_series(files: Sequence[DicomFile], wanted: str | None, source: Path) 
     """The series of that UID or number, or else the only CT, or else the one that was contoured."""
     found: dict[str, list[DicomFile]] = defaultdict(list)
     for file in files:
-        if file.modality == "CT" and "LOCALIZER" not in text(file.header, "ImageType"):
+        if file.is_ct_slice:
             found[file.series_uid].append(file)
     if not found:
         kinds = sorted({"a CT scout" if file.modality == "CT" else file.modality for file in files})
@@ -139,7 +139,7 @@ def _same_shape(files: list[DicomFile], source: Path) -> tuple[list[DicomFile], 
         key += tuple(str(getattr(file.header.get_item(tag), "value", None)) for tag in (0x00280010, 0x00280011))
         if key[2] not in ("", "1"):
             raise ParotidSegError(f"{file.path} is a multi-frame CT; export it with one file a slice")
-        if not key[0] and "SECONDARY" in text(file.header, "ImageType") and file.pixel_length:
+        if not key[0] and "SECONDARY" in text(file.header, "ImageType"):
             continue
         if key not in known:
             with parsing(file.path):

@@ -7,13 +7,14 @@ from pathlib import Path
 from .listing import SEGMENTATION, image_extension, stem
 from .structure_names import match_side, mentions_gland, words
 
-_LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotids", "parotidseg"}
+_LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}
 _OTHER_IMAGE_WORDS = {"mr", "mri", "pet", "dose", "rtdose"}
 
 
 def is_label_name(name: str) -> bool:
-    return not _LABEL_WORDS.isdisjoint(words(name))
+    """Whether a name says "label map" and nothing else, as `Brainstem_label` does not."""
+    return bool(parts := words(name)) and _LABEL_WORDS.issuperset(parts)
 
 
 def is_only_contours(path: Path) -> bool:
@@ -39,29 +40,31 @@ def likely_scans(images: Sequence[Path], folder: Path) -> list[Path]:
     return [path for path in doubts if doubts[path] == least]
 
 
-def case_prefix(scan: Path) -> str:
-    """What the names of a scan's companions start with: `p1` for `p1.nrrd` and for `p1_IMG_CT.nrrd`."""
-    return re.sub(r"(?i)([-_. ](ct|img|image|0000))+$", "", stem(scan))
+def prefixes(scan: Path) -> list[str]:
+    """What the names of a scan's companions may start with: for `p1_CT.nrrd`, `p1_CT` and `p1`."""
+    return [stem(scan), re.sub(r"(?i)([-_. ](ct|img|image|0000))+$", "", stem(scan))]
 
 
-def after_prefix(path: Path, prefix: str) -> str | None:
-    """The rest of a file's name, if it starts with the whole words of `prefix`."""
+def after_prefix(path: Path, starts: Sequence[str]) -> str | None:
+    """The rest of a file's name after the first of `starts` whose whole words it starts with."""
     name = stem(path)
-    rest = name[len(prefix) :]
-    return rest[1:] if name.casefold().startswith(prefix.casefold()) and not rest[:1].isalnum() else None
+    for start in starts:
+        if name.casefold().startswith(start.casefold()) and not name[len(start) :][:1].isalnum():
+            return name[len(start) + 1 :]
+    return None
 
 
 def side_by_side(images: Sequence[Path]) -> dict[Path, list[Path]]:
     """Group the images of one folder: each possible scan, with the contour files that are named after it."""
-    prefixes = {path: case_prefix(path) for path in images if not is_only_contours(path)}
+    starts = {path: prefixes(path) for path in images}
     groups: dict[Path, list[Path]] = {}
-    for path in sorted(images, key=lambda path: (len(prefixes.get(path, stem(path))), path not in prefixes)):
-        rests = {scan: rest for scan in groups if (rest := after_prefix(path, prefixes[scan])) is not None}
-        nearest = min(rests.values(), key=len, default="")
-        if rests and (path not in prefixes or may_be_contours(nearest)):
-            for scan in rests:
-                if rests[scan] == nearest:
-                    groups[scan].append(path)
-        elif path in prefixes:
+    for path in sorted(images, key=lambda path: (image_extension(path) == SEGMENTATION, len(starts[path][-1]))):
+        rests = {scan: rest for scan in groups if (rest := after_prefix(path, starts[scan])) is not None}
+        rest = min(rests.values(), key=len, default=None)
+        # A number after the scan's name makes it another scan's: p_2_labels is not of p.
+        if (rest == "" and is_only_contours(path)) or (rest and may_be_contours(rest) and not rest[0].isdigit()):
+            for scan in (scan for scan in rests if rests[scan] == rest):
+                groups[scan].append(path)
+        elif not is_only_contours(path):
             groups[path] = []
     return dict(sorted(groups.items()))

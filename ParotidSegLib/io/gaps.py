@@ -22,7 +22,7 @@ class Gap:
 
     def crosses(self, points_lps: np.ndarray) -> bool:
         """Whether a shape with these points touches the slab or lies on both sides of it."""
-        heights_mm = np.asarray(points_lps) @ self.normal_lps
+        heights_mm = np.reshape(points_lps, (-1, 3)) @ self.normal_lps
         return bool(np.any(heights_mm >= self.start_mm - 0.01) and np.any(heights_mm <= self.end_mm + 0.01))
 
 

@@ -24,10 +24,11 @@ def check_size(size: Sequence[int], source: object) -> None:
 
 
 def writable(image: sitk.Image) -> np.ndarray:
-    """The image's own memory, indexed z, y, x. The caller keeps the image alive while using it."""
+    """The image's own memory, indexed z, y, x."""
     image.MakeUnique()
     view = sitk.GetArrayViewFromImage(image)
     memory = (ctypes.c_char * view.nbytes).from_address(view.ctypes.data)
+    memory.image = image  # type: ignore[attr-defined]  # Unlike a view, the array keeps its image alive.
     return np.frombuffer(memory, view.dtype).reshape(view.shape)
 
 

@@ -43,7 +43,7 @@ def calibrate(sample: np.ndarray, source: object) -> Calibration:
     padding = corner if corner > MAX_HU else None
     values = sample.astype(np.float32).ravel()
     padded = np.count_nonzero(values < _PADDING_BELOW)
-    values = values[(values >= _PADDING_BELOW) & (values != padding)]
+    values = values[(values >= _PADDING_BELOW) & (values != (padding or np.nan))]
 
     def count(low: float, high: float) -> int:
         return int(np.count_nonzero((values >= low) & (values <= high)))

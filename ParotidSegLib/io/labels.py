@@ -18,7 +18,7 @@ from .scan import Scan, dicom_headers
 from .seg_nrrd import describe_segments
 from .structures import choose_glands, inventory
 
-__all__ = ["check_format", "read_labels", "structure_names", "write_image", "write_labels"]
+__all__ = ["can_write_dicom_seg", "check_format", "read_labels", "structure_names", "write_image", "write_labels"]
 
 
 def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = False) -> None:
@@ -29,8 +29,11 @@ def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = Fals
         if dicom_seg:
             raise ParotidSegError(f"{path} cannot hold a DICOM SEG; use the extension .dcm")
         return
-    if dicom_seg and find_spec("highdicom") is None:
-        raise ParotidSegError(f'writing {path} as DICOM SEG needs highdicom; run: pip install "parotidseg[seg]"')
+    if dicom_seg and not can_write_dicom_seg():
+        raise ParotidSegError(
+            f"writing {path} as DICOM SEG needs highdicom 0.23 or later, and with it pydicom 3 (in Slicer, 5.12 or "
+            'later); run pip install "parotidseg[seg]", or write an RTSTRUCT'
+        )
     if scan is not None:
         if scan.series is None:
             raise ParotidSegError(
@@ -40,6 +43,13 @@ def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = Fals
         from .dicom_identity import check_referable
 
         check_referable(scan.series)
+
+
+def can_write_dicom_seg() -> bool:
+    """highdicom 0.22, the last for pydicom 2, fails with NumPy 2."""
+    from importlib.metadata import version
+
+    return find_spec("highdicom") is not None and not version("pydicom").startswith("2.")
 
 
 def structure_names(names: Mapping[Side, str] | None = None) -> dict[Side, str]:
@@ -62,8 +72,8 @@ def write_labels(
     voxels = sitk.GetArrayViewFromImage(labels)
     if voxels.dtype != np.uint8 or not same_grid(labels, scan.image) or (highest := voxels.max()) > max(Side):
         raise ValueError("labels must be uint8 with the values 0, 1 and 2, on the scan's grid")
-    glands = voxels[bounding_box(voxels)] if highest else voxels[:0]
-    present = {side: name for side, name in structure_names(names).items() if (glands == side.value).any()}
+    box = bounding_box(voxels) if highest else (slice(0), slice(0), slice(0))
+    present = {side: name for side, name in structure_names(names).items() if (voxels[box] == side.value).any()}
     if scan.series is not None and _is_dicom(path):
         if not present:
             raise ParotidSegError(f"cannot write {path}: both glands are empty")
@@ -74,13 +84,11 @@ def write_labels(
         with atomic(path) as partial:
             write(partial, labels, scan, scan.series, present)
         return
-    is_segmentation = image_extension(path) == SEGMENTATION
-    if is_segmentation or labels.GetMetaDataKeys():
-        labels = blank_like(scan.image)
-        writable(labels)[...] = voxels
-    if is_segmentation:
-        describe_segments(labels, present)
-    write_image(path, labels)
+    bare = blank_like(scan.image)  # Without the caller's metadata.
+    writable(bare)[box] = voxels[box]
+    if image_extension(path) == SEGMENTATION:
+        describe_segments(bare, present)
+    write_image(path, bare)
 
 
 def read_labels(path: Path, scan: Scan, *, names: Mapping[Side, str] | None = None) -> sitk.Image:

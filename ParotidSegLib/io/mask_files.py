@@ -20,7 +20,7 @@ from .structures import Structure
 
 def named_structures(path: Path, reference: sitk.Image, prefixes: Sequence[str] = ()) -> list[Structure]:
     """The segments of a segmentation, or else the file as one mask. Its name may start with one of `prefixes`."""
-    own_name = next((rest for prefix in prefixes if (rest := after_prefix(path, prefix))), stem(path))
+    own_name = after_prefix(path, prefixes) or stem(path)
     side = match_side(stem(path)) or match_side(own_name)
     # Slicer writes segments to a plain .nrrd as well, if asked to.
     segments = read_segments(read_header(path), path) if image_extension(path).endswith(".nrrd") else []

@@ -49,7 +49,7 @@ def match_side(name: str) -> Side | None:
     """The gland that a name stands for, or None if it may be anything else."""
     if re.search(r"[+&<>%!?]", name):
         return None
-    parts = []
+    parts: list[str] = []
     for word in words(name):
         joined = _RUN_TOGETHER.fullmatch(word)
         parts += [part for part in joined.groups() if part] if joined else [word]

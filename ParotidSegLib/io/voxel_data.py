@@ -1,4 +1,4 @@
-"""Where an NRRD or MetaImage file keeps its voxels, and whether all are there. ITK reads some damaged files silently."""
+"""Where an NRRD or MetaImage file keeps its voxels, and whether all are there. ITK overlooks some damage."""
 
 import os
 import re

@@ -1,0 +1,1 @@
+"""Builders of test inputs. They share no code with the readers that they test."""

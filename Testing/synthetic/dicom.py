@@ -1,0 +1,190 @@
+"""Writing DICOM CT series, structure sets and segmentations."""
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+from pydicom import Dataset
+from pydicom.dataset import FileMetaDataset
+from pydicom.uid import CTImageStorage, ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
+
+PATIENT_NAME = "Müller^Zoë"
+ORIENTATIONS = {"HFS": "LPS", "FFS": "RPI", "HFP": "RAS", "FFP": "LAI"}
+
+
+def dataset(**elements):
+    item = Dataset()
+    for keyword, value in elements.items():
+        setattr(item, keyword, value)
+    return item
+
+
+def decimals(values):
+    return [f"{value:.6f}" for value in np.ravel(values)]
+
+
+def save(item, path, *, preamble=True):
+    """Write implicit VR, with the file header or as the bare dataset that some planning systems export."""
+    item.file_meta, item.preamble = FileMetaDataset(), None
+    if preamble:
+        item.preamble = bytes(128)
+        item.file_meta.FileMetaInformationGroupLength = 0
+        item.file_meta.FileMetaInformationVersion = b"\0\1"
+        item.file_meta.MediaStorageSOPClassUID = item.SOPClassUID
+        item.file_meta.MediaStorageSOPInstanceUID = item.SOPInstanceUID
+        item.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
+        item.file_meta.ImplementationClassUID = pydicom.uid.PYDICOM_IMPLEMENTATION_UID
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if pydicom.__version__.startswith("2."):
+        item.is_little_endian = item.is_implicit_VR = True
+        item.save_as(path)
+    else:
+        item.save_as(path, implicit_vr=True, little_endian=True)
+    item.filename = path
+    return path
+
+
+def write_series(
+    image,
+    folder,
+    *,
+    slices=None,
+    shear=0.0,
+    tilt_degrees=0.0,
+    position="HFS",
+    preamble=True,
+    name="CT{:04}.dcm",
+    **tags,
+):
+    """Write an image in HU with one file a slice, and return the datasets, each with its `filename`.
+
+    The anatomy stays where it is in the patient, whatever the options:
+    `slices` keeps only those indices, which gives uneven gaps;
+    `shear` moves each slice's origin along its columns, by that many millimetres a millimetre from the middle slice;
+    `tilt_degrees` tilts the slices about their rows, as a tilted gantry does;
+    `position` is HFS, FFS, HFP or FFP, or None to keep the image's own axes;
+    `tags` are set in every slice.
+    """
+    if position:
+        image = sitk.DICOMOrient(image, ORIENTATIONS[position])
+    columns, rows, depth = image.GetSize()
+    spacing, axes = image.GetSpacing(), np.reshape(image.GetDirection(), (3, 3))
+    tilt = np.radians(tilt_degrees)
+    down = np.cos(tilt) * axes[:, 1] + np.sin(tilt) * axes[:, 2]
+    shared = {
+        "SpecificCharacterSet": "ISO_IR 100",
+        "SOPClassUID": CTImageStorage,
+        "ImageType": ["ORIGINAL", "PRIMARY", "AXIAL"],
+        "Modality": "CT",
+        "PatientName": PATIENT_NAME,
+        "PatientID": f"ID-{generate_uid()[-9:]}",
+        "PatientPosition": position or "HFS",
+        "StudyInstanceUID": generate_uid(),
+        "SeriesInstanceUID": generate_uid(),
+        "FrameOfReferenceUID": generate_uid(),
+        "SeriesNumber": 2,
+        "ImageOrientationPatient": decimals([axes[:, 0], down]),
+        "PixelSpacing": decimals(spacing[1::-1]),
+        "SliceThickness": decimals(spacing[2])[0],
+        "Rows": rows,
+        "Columns": columns,
+        "SamplesPerPixel": 1,
+        "PhotometricInterpretation": "MONOCHROME2",
+        "BitsAllocated": 16,
+        "BitsStored": 16,
+        "HighBit": 15,
+        "PixelRepresentation": 1,
+        "RescaleIntercept": -1024,
+        "RescaleSlope": 1,
+    } | tags
+    written = []
+    for index in range(depth) if slices is None else slices:
+        origin = np.array(image.TransformIndexToPhysicalPoint((0, 0, int(index))))
+        hu = sitk.GetArrayViewFromImage(image)[index]
+        if shear or tilt:
+            origin += (axes[:, 1] - down) * spacing[1] * (rows - 1) / 2 + down * shear * (index - depth // 2) * spacing[
+                2
+            ]
+            direction = np.column_stack([axes[:, 0], down, np.cross(axes[:, 0], down)]).ravel().tolist()
+            plane = sitk.Resample(
+                image, (columns, rows, 1), sitk.Transform(), sitk.sitkLinear, origin, spacing, direction, -1000
+            )
+            hu = sitk.GetArrayFromImage(plane)[0]
+        stored = np.rint((hu.astype(float) - shared["RescaleIntercept"]) / shared["RescaleSlope"])
+        item = dataset(**shared, SOPInstanceUID=generate_uid(), InstanceNumber=len(written) + 1)
+        item.ImagePositionPatient = decimals(origin)
+        item.add_new("PixelData", "OW", stored.astype("<i2" if shared["PixelRepresentation"] else "<u2").tobytes())
+        save(item, folder / name.format(len(written)), preamble=preamble)
+        written.append(item)
+    return written
+
+
+def outlines(mask):
+    """The contours of a mask, slice by slice, as arrays of LPS points."""
+    from skimage.measure import find_contours
+
+    return [
+        np.array([mask.TransformContinuousIndexToPhysicalPoint((x - 1, y - 1, z)) for y, x in contour[:-1].tolist()])
+        for z, plane in enumerate(sitk.GetArrayViewFromImage(mask))
+        if plane.any()
+        for contour in find_contours(np.pad(plane, 1), 0.5)
+    ]
+
+
+def structure_set(series, rois, *, kind="CLOSED_PLANAR"):
+    """An RTSTRUCT on the datasets of a series. `rois` maps each name to its contours, or to None for no entry."""
+    first = series[0]
+    study = dataset(RTReferencedSeriesSequence=[dataset(SeriesInstanceUID=first.SeriesInstanceUID)])
+    numbered = [(3 * index + 5, name, contours) for index, (name, contours) in enumerate(rois.items())]
+
+    def contour(points):
+        geometric_type = kind if len(points) > 1 else "POINT"
+        return dataset(
+            ContourGeometricType=geometric_type, NumberOfContourPoints=len(points), ContourData=decimals(points)
+        )
+
+    return dataset(
+        SpecificCharacterSet="ISO_IR 192",
+        SOPClassUID=RTStructureSetStorage,
+        SOPInstanceUID=generate_uid(),
+        Modality="RTSTRUCT",
+        PatientID=first.PatientID,
+        StudyInstanceUID=first.StudyInstanceUID,
+        SeriesInstanceUID=generate_uid(),
+        ReferencedFrameOfReferenceSequence=[
+            dataset(FrameOfReferenceUID=first.FrameOfReferenceUID, RTReferencedStudySequence=[study])
+        ],
+        StructureSetROISequence=[
+            dataset(ROINumber=number, ROIName=name, ReferencedFrameOfReferenceUID=first.FrameOfReferenceUID)
+            for number, name, _ in numbered
+        ],
+        ROIContourSequence=[
+            dataset(ReferencedROINumber=number, ContourSequence=[contour(points) for points in contours])
+            for number, _, contours in reversed(numbered)
+            if contours is not None
+        ],
+    )
+
+
+def write_segmentation(series, masks, path, *, kind="BINARY"):
+    """A DICOM SEG, made by highdicom, from masks by name that have the series' own grid and slice order."""
+    import highdicom
+    from highdicom.sr import CodedConcept
+
+    for item in series:
+        for keyword in ("PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID", "StudyDate", "StudyTime"):
+            setattr(item, keyword, item.get(keyword, ""))
+    tissue = CodedConcept("85756007", "SCT", "Tissue")
+    highdicom.seg.Segmentation(
+        series,
+        np.stack([sitk.GetArrayFromImage(mask) for mask in masks.values()], axis=-1),
+        kind,
+        [highdicom.seg.SegmentDescription(n, name, tissue, tissue, "MANUAL") for n, name in enumerate(masks, 1)],
+        generate_uid(),
+        1,
+        generate_uid(),
+        1,
+        "Test",
+        "Test",
+        "1",
+        "1",
+    ).save_as(path)
