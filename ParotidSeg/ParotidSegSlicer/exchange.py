@@ -40,9 +40,9 @@ def paint_labels(masks: Mapping[Side, Image], grid: Grid) -> Task[np.ndarray]:
         for plane, inside in zip(labels[box], resampled_slices(mask, grid.part(box)), strict=True):
             if plane[inside].any():
                 raise ParotidSegError("the left and right glands overlap; correct them in the Segment Editor")
-            plane[inside] = side
+            plane[inside] = side.value
             yield None
-        if side not in labels[box]:
+        if side.value not in labels[box]:
             raise ParotidSegError(f"the {side.word} gland lies outside the CT")
     return labels
 

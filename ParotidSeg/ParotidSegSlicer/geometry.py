@@ -14,6 +14,8 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
+from ParotidSegLib.sides import Side
+
 RIGID_TOLERANCE = 1e-5
 WARP_SAMPLING = 4  # A non-linear transform is evaluated at every fourth voxel of a slice, and interpolated between.
 
@@ -36,6 +38,11 @@ class Grid:
     def lattice_in(self, frame: Any, count: int = 7) -> np.ndarray:
         """Points spread over the whole grid, its corners among them."""
         return self.points_in(frame, list(product(*(np.linspace(0, size - 1, count) for size in self.shape[::-1]))))
+
+    def spine_in(self, frame: Any) -> np.ndarray:
+        """The centre of each slice, and of at least two."""
+        slices, rows, columns = self.shape
+        return self.points_in(frame, [(columns // 2, rows // 2, k) for k in range(max(slices, 2))])
 
     def in_world(self) -> "Grid":
         """The same voxels, for a grid whose frame is linear."""
@@ -65,8 +72,9 @@ class Image:
         box = tuple(slice(found.min(), found.max() + 1) for found in (slices, rows, columns))
         return Image(self.voxels[box].copy(), self.grid.part(box))
 
-    def mask(self, value: int) -> "Image | None":
-        return Image(self.voxels == value, self.grid).cropped()
+    def glands(self) -> dict[Side, "Image"]:
+        """The glands of a label map, each as a mask in its bounding box."""
+        return {side: mask for side in Side if (mask := Image(self.voxels == side.value, self.grid).cropped())}
 
 
 def volume_image(volume: Any) -> Image:
@@ -98,7 +106,7 @@ def regular_grid(grid: Grid, frame: Any) -> Grid:
     if frame is grid.frame:
         return grid
     slices, rows, columns = grid.shape
-    spine = grid.points_in(frame, [(columns // 2, rows // 2, k) for k in range(max(slices, 2))])
+    spine = grid.spine_in(frame)
     corners = grid.points_in(frame, [(i, j, slices // 2) for i, j in ((0, 0), (columns, 0), (0, rows))])
     steps = (corners[1] - corners[0]) / columns, (corners[2] - corners[0]) / rows, np.median(np.diff(spine, axis=0), 0)
     directions, lengths = np.linalg.qr(np.column_stack(steps))

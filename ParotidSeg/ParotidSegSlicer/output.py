@@ -35,10 +35,8 @@ def gland_masks(output: Any) -> dict[Side, Image]:
     """Each gland as it is now, in its bounding box. An absent or empty gland is left out."""
     if _is_label_map(output):
         labels = _label_map(output)
-        masks = {side: labels.mask(side) for side in Side} if labels else {}
-    else:
-        masks = {side: _segment_mask(output, _segment_id(output, side)) for side in Side}
-    return {side: mask for side, mask in masks.items() if mask}
+        return labels.glands() if labels else {}
+    return {side: mask for side in Side if (mask := _segment_mask(output, side))}
 
 
 def edits(output: Any, sides: Iterable[Side]) -> set[str]:
@@ -74,7 +72,8 @@ def store(output: Any, volume: Any, grid: Grid, labels: Image, sides: Iterable[S
     if _is_label_map(output):
         _store_label_map(output, grid, labels)
     else:
-        _store_segments(output, grid, {side: labels.mask(side) for side in sides})
+        masks = labels.glands()
+        _store_segments(output, grid, {side: masks.get(side) for side in sides})
     output.SetAttribute(REVIEW, json.dumps(sorted(kept + review, key=lambda gland: gland["side"])))
     made = _fingerprints(output, sides).union((output.GetAttribute(FINGERPRINTS) or "").split())
     output.SetAttribute(FINGERPRINTS, " ".join(sorted(made)))
@@ -159,12 +158,12 @@ def _segment_id(output: Any, side: Side) -> str | None:
     return found[0] if found else None
 
 
-def _segment_mask(output: Any, segment_id: str | None) -> Image | None:
-    if not segment_id:
+def _segment_mask(output: Any, side: Side) -> Image | None:
+    if not (segment_id := _segment_id(output, side)):
         return None
     data, matrix = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
-    logic = slicer.vtkSlicerSegmentationsModuleLogic
-    if not logic.GetSegmentBinaryLabelmapRepresentation(output, segment_id, data, False):
+    # The node's call gives this segment alone; the logic's gives every segment that shares its layer.
+    if not (output.CreateBinaryLabelmapRepresentation() and output.GetBinaryLabelmapRepresentation(segment_id, data)):
         raise ParotidSegError("Slicer could not turn a parotid segment into a label map")
     if data.IsEmpty():
         return None
@@ -184,7 +183,7 @@ def _fingerprints(output: Any, sides: Iterable[Side]) -> set[str]:
     if _is_label_map(output):
         images = [_label_map(output)]
     else:
-        images = [_segment_mask(output, _segment_id(output, side)) for side in sides]
+        images = [_segment_mask(output, side) for side in sides]
     return {
         hashlib.sha256(
             repr((image.grid.shape, np.rint(image.grid.ijk_to_frame * 100).astype(int).tolist())).encode()

@@ -26,7 +26,7 @@ class ChildPython:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", *arguments],
                 bufsize=0,
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env={**os.environ, **temporary, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"},
@@ -70,9 +70,7 @@ class ChildPython:
                 while self._read() and time.monotonic() < deadline:
                     time.sleep(0.005)
                 os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        for pipe in self._pipes:
-            pipe.close()
+        self._process.__exit__(None, None, None)  # Close the pipes and reap the process.
 
     def _read(self) -> bool:
         """Collect what is waiting, and say whether any process still holds a pipe open."""

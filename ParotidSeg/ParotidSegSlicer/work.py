@@ -16,6 +16,7 @@ from . import exchange, geometry
 from . import output as outputs
 from .command import run_command
 from .dicom import find_series
+from .gaps import sides_at_gaps
 from .tasks import Task, guarded, private_folder
 
 Location = str | os.PathLike[str]
@@ -68,6 +69,10 @@ def segment(volume: Any, output: Any, source: Source, side: str | None, expendab
     if output:
         outputs.check_fit(output, volume, grid)
     labels, result = yield from guarded(compute(), check_ct)
+    at_gaps = sides_at_gaps(ct.grid, grid, labels.glands())
+    for gland in result["glands"]:
+        if Side[gland["side"].upper()] in at_gaps:
+            gland["reasons"].append("Slices are missing at this gland, and the outline is interpolated across them.")
     if output and not (slicer.mrmlScene.IsNodePresent(output) and outputs.edits(output, sides) <= expendable):
         yield {"note": "The output was changed or closed during the run, so the glands are in a new one."}
         check_ct()
@@ -100,6 +105,8 @@ def add_case(output: Any, volume: Any, atlas: Location, overwrite: bool) -> Task
     check_ct, masks = _watch(volume), _glands(output, volume)
     ct = geometry.volume_image(volume)
     grid = geometry.working_grid(ct.grid)
+    if at_gaps := sides_at_gaps(ct.grid, grid, masks):
+        raise ParotidSegError(f"slices are missing at the {at_gaps[0].word} gland; load the whole CT before adding it")
 
     def add() -> Task[str]:
         with private_folder() as folder:
