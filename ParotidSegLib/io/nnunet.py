@@ -45,7 +45,7 @@ def read_legend(path: Path) -> dict[str, list[int]]:
         legend = {
             str(name): [int(one) for one in (value if isinstance(value, list) else [value])] for name, value in labels
         }
-    except (KeyError, AttributeError, TypeError, ValueError) as error:
+    except (KeyError, AttributeError, TypeError, ValueError, OverflowError) as error:
         raise ParotidSegError(f'{path} needs an entry such as "labels": {{"Parotid_L": 1, "Parotid_R": 2}}') from error
     return {name: values for name, values in legend.items() if 0 not in values}
 

@@ -72,7 +72,7 @@ def dicom_headers(files: Sequence[Path]) -> "list[DicomFile]":
 def scan_among(files: Sequence[Path], headers: "Sequence[DicomFile]", folder: Path, series: str | None = None) -> Scan:
     """The one CT among a folder's files. DICOM comes before an image file, which is usually its conversion."""
     images = likely_scans([path for path in files if image_extension(path)], folder)
-    if any(file.modality == "CT" for file in headers) or (headers and not images):
+    if any(file.is_ct_slice for file in headers) or (headers and not images):
         return _from_dicom(headers, folder, series)
     if len(images) == 1:
         return _from_file(images[0])
@@ -118,6 +118,6 @@ def _normalised(image: sitk.Image, source: object) -> sitk.Image:
     step = max(1, _SLAB_VOXELS // voxels[0].size)
     for start in range(0, len(voxels), step):
         calibration.apply(voxels[start : start + step], out[start : start + step])
-    for key in result.GetMetaDataKeys():
+    for key in filter(str.isprintable, result.GetMetaDataKeys()):  # SimpleITK takes back no key that is not UTF-8.
         result.EraseMetaData(key)
     return orthogonal(result, AIR_HU, source)

@@ -198,6 +198,9 @@ def test_nnunet_descriptions_give_the_channel_and_the_values(ct, masks, tmp_path
     write(label_map(masks, {LEFT: 2, RIGHT: 1}), dataset / "labelsTr" / "hn_2024.nii.gz")
     (dataset / "dataset.json").write_text(json.dumps(description))
     assert_masks(only_case(tmp_path), masks)
+    (dataset / "dataset.json").write_text(json.dumps(description | {"labels": {"Parotid_L": float("inf")}}))
+    with pytest.raises(ParotidSegError, match=r"dataset\.json needs an entry"):
+        only_case(dataset)
     (dataset / "dataset.json").write_text('{"labels": ')
     with pytest.raises(ParotidSegError, match=r"dataset\.json, line 1"):
         only_case(dataset)

@@ -105,6 +105,13 @@ def test_a_flipped_bit_in_compressed_voxels_is_noticed(ct, tmp_path, extension):
             read_scan(path)
 
 
+def test_a_header_in_another_encoding_is_read(ct, tmp_path):
+    ct.SetMetaData("Gr??e", "1")
+    sitk.WriteImage(ct, path := tmp_path / "ct.mha")
+    path.write_bytes(path.read_bytes().replace(b"Gr??e", "Größe".encode("latin-1"), 1))
+    assert np.array_equal(voxels(read_scan(path).image), voxels(ct))
+
+
 def test_a_missing_data_file_is_named(ct, tmp_path):
     sitk.WriteImage(ct, tmp_path / "ct.mhd")
     (tmp_path / "ct.raw").unlink()

@@ -64,6 +64,8 @@ def test_a_segmentation_has_names_colours_and_terminology(scan, labels, tmp_path
         "2",
     ]
     assert [round(255 * float(channel)) for channel in field("Segment1_Color").split()] == list(RIGHT.colour)
+    index_to_ras = "-1.5;0.0;0.0;31.7;0.0;-2.0;0.0;40.3;0.0;0.0;2.5;102.4;0;0;0;1;"
+    assert f"|{index_to_ras}0;43;0;35;0;19;|" in field("Segmentation_ConversionParameters")
     assert RIGHT.terminology in field("Segment1_Tags")
     assert np.array_equal(voxels(read_labels(tmp_path / "a.seg.nrrd", scan)), voxels(labels))
     assert labels.GetMetaDataKeys() == ()
