@@ -1,0 +1,1 @@
+"""Find the head in a scan, fit each side to a template, and cut out the gland regions."""

@@ -1,0 +1,82 @@
+"""Find the head anywhere in a scan, by normalised cross-correlation with the template."""
+
+from itertools import product
+
+import numpy as np
+from scipy import fft
+
+from ..volume import Grid, Volume, translation
+from .affine import Fit
+from .template import HEAD_GRID, Template
+
+_SEARCH_MM = 8
+_SURE_CORRELATION = 0.88
+_TURNS_DEGREES = (0, -20, 20)
+_SCALES = (1, 0.83, 1.2)
+_POSES_REFINED = 4
+_LEAST_COVERAGE = 0.35
+_STRETCH_LIMITS = (0.62, 1.55)
+
+
+def pose(degrees: tuple[float, ...], scale: float = 1) -> np.ndarray:
+    """A turn about the x, y and z axes, with a change of size."""
+    matrix = np.diag([scale, scale, scale, 1.0])
+    for axis, angle in enumerate(np.radians(degrees)):
+        turn, plane = np.eye(4), [(axis + 1) % 3, (axis + 2) % 3]
+        turn[np.ix_(plane, plane)] = [[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]
+        matrix = turn @ matrix
+    return matrix
+
+
+def credibility(fit: Fit) -> float:
+    """The fit's correlation, or 0 if it saw too little or gave the head a shape that no head has."""
+    stretches = np.linalg.svd(fit.template_to_scan[:3, :3], compute_uv=False)
+    possible = _STRETCH_LIMITS[0] < stretches.min() and stretches.max() < _STRETCH_LIMITS[1]
+    return fit.correlation if possible and fit.coverage >= _LEAST_COVERAGE else 0.0
+
+
+def find_head(tissue: Volume, template: Template) -> Fit:
+    """The best fit of the head template. Other poses are tried unless the straight one fits beyond doubt."""
+    smooth = tissue.blurred(4)
+    search = _Search(smooth, template)
+
+    def refined(start: np.ndarray) -> Fit:
+        return template.head_target.fit(tissue, template.coarse_head_target.fit(smooth, start).template_to_scan)
+
+    straight = refined(search.best_place(np.eye(4))[1])
+    if credibility(straight) >= _SURE_CORRELATION:
+        return straight
+    places = [search.best_place(pose(turn, scale)) for turn in product(_TURNS_DEGREES, repeat=3) for scale in _SCALES]
+    places.sort(key=lambda place: -place[0])
+    return max([straight, *(refined(start) for _, start in places[:_POSES_REFINED])], key=credibility)
+
+
+class _Search:
+    """Correlates posed copies of the template with one scan, at every offset at once."""
+
+    def __init__(self, smooth: Volume, template: Template) -> None:
+        self._head = Volume(template.head, HEAD_GRID).blurred(4)
+        self._window = Grid.spanning((-88, -96, -32), (88, 72, 24), (_SEARCH_MM,) * 3)
+        corners, margin = smooth.grid.corners(), np.array([24, 40, 32])
+        reach = np.maximum(np.ptp(corners, axis=0) / 2 + margin, np.ptp(self._window.corners(), axis=0) / 2)
+        centre = corners.mean(0)
+        self._grid = Grid.spanning(centre - reach, centre + reach, (_SEARCH_MM,) * 3)
+        scan = smooth.resampled(self._grid)
+        self._size = [fft.next_fast_len(size, real=True) for size in scan.shape]
+        self._spectrum = fft.rfftn(scan, self._size)
+        box = np.ones(self._window.shape, np.float32)
+        sums, squares = self._correlate(self._spectrum, box), self._correlate(fft.rfftn(scan**2, self._size), box)
+        self._norm = np.sqrt(np.maximum(squares - sums**2 / box.size, 1e-3 * box.size))
+
+    def _correlate(self, spectrum: np.ndarray, window: np.ndarray) -> np.ndarray:
+        inside = tuple(slice(whole - part + 1) for whole, part in zip(self._grid.shape, window.shape, strict=True))
+        return fft.irfftn(spectrum * fft.rfftn(window, self._size).conj(), self._size)[inside]
+
+    def best_place(self, turn: np.ndarray) -> tuple[float, np.ndarray]:
+        """The peak correlation, and the matrix from template to scan that gives it."""
+        window = self._head.resampled(self._window.moved(np.linalg.inv(turn)))
+        window -= window.mean()
+        scores = self._correlate(self._spectrum, window / np.linalg.norm(window)) / self._norm
+        peak = np.unravel_index(scores.argmax(), scores.shape)
+        offset = self._grid.index_to_world @ [*peak, 1] - self._window.index_to_world[:, 3]
+        return float(scores[peak]), translation(offset[:3]) @ turn

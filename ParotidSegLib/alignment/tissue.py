@@ -1,0 +1,27 @@
+"""The coarse picture of a scan that alignment works on."""
+
+import numpy as np
+
+from ..volume import SKIN_HU, Volume, bounding_box
+
+_CURVE_HU = (-900, -200, -100, 60, 150, 600)
+_CURVE_VALUE = (0, 0.3, 0.35, 0.55, 0.6, 1)
+_LEAST_SLICE_CM2 = 20
+_MARGIN_MM = 16
+
+
+def scanned_part(scan: Volume) -> Volume:
+    """An upright scan without the blank slices that some archives pad with. Blank means unknown, not air."""
+    coarse = scan.array[:, :: max(1, scan.array.shape[1] // 64), :: max(1, scan.array.shape[2] // 64)]
+    slice_cm2 = np.prod(scan.grid.spacing_mm[1:] * scan.array.shape[1:]) / 100
+    filled = (coarse > SKIN_HU).mean(axis=(1, 2)) * slice_cm2 > _LEAST_SLICE_CM2
+    return scan[*bounding_box(filled), :, :] if filled.any() else scan
+
+
+def tissue_map(scan: Volume) -> Volume:
+    """The body at about 4 mm, through a curve that keeps air, fat, muscle and bone apart and flattens metal."""
+    coarse = scan.binned(4)
+    body = coarse.array > SKIN_HU
+    if body.any():
+        coarse = coarse[bounding_box(body, int(_MARGIN_MM / coarse.grid.spacing_mm.max()))]
+    return coarse.holding(np.interp(coarse.array, _CURVE_HU, _CURVE_VALUE).astype(np.float32))
