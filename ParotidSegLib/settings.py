@@ -138,6 +138,11 @@ class Settings:
         """The features that take part in the descriptor."""
         return () if NO_FEATURE in self.feature or not self.feature_weight else self.feature
 
+    @property
+    def label(self) -> str:
+        """A short name for tables: the method and what differs from its defaults."""
+        return " ".join([self.method, *self.to_arguments()[0 if self.method == METHODS[0] else 2 :]])
+
     def to_arguments(self) -> list[str]:
         """The command's options for the settings that differ from the defaults and that the method uses."""
         arguments = []

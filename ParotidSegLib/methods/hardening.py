@@ -1,0 +1,2 @@
+def with_artefacts(examples, random):
+    yield from enumerate(examples)

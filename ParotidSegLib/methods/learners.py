@@ -1,0 +1,71 @@
+"""Everything that uses scikit-learn. It runs only through `isolation`, and hands back plain arrays."""
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
+
+from . import Arrays
+from .trees import joined_trees
+
+_TREE_SAMPLES = 20_000
+_TREE_DEPTH = 14
+_LEAF_SAMPLES = 8
+_HIDDEN_UNITS = (96, 48)
+_BATCH = 256
+_BATCHES_A_ROUND = 32
+
+
+def forest_arrays(forest: RandomForestClassifier) -> Arrays:
+    """The trees as `trees.Trees` reads them: a leaf is its own two children."""
+    trees = []
+    for tree in (estimator.tree_ for estimator in forest.estimators_):
+        leaf = tree.children_left < 0
+        children = np.where(
+            leaf[:, None], np.arange(len(leaf))[:, None], np.c_[tree.children_left, tree.children_right]
+        )
+        threshold = tree.threshold.astype(np.float32)
+        shares = tree.value[:, 0] / tree.value[:, 0].sum(axis=1, keepdims=True)
+        trees.append(
+            {
+                "roots": np.zeros(1, np.int32),
+                "children": children.astype(np.int32),
+                "feature": np.where(leaf, 0, tree.feature).astype(np.int16),
+                # Rounded down, a float32 threshold sends every float32 value the way that the float64 one does.
+                "threshold": np.where(threshold > tree.threshold, np.nextafter(threshold, -np.inf), threshold),
+                "value": (shares @ forest.classes_.astype(float)).astype(np.float32),
+            }
+        )
+    return joined_trees(trees)
+
+
+def fit_forest(rows: np.ndarray, labels: np.ndarray, trees: int, seed: int) -> Arrays:
+    """Splits maximise the information gain, as in Fritscher's section 2.3."""
+    forest = RandomForestClassifier(
+        trees,
+        criterion="entropy",
+        max_depth=_TREE_DEPTH,
+        min_samples_leaf=_LEAF_SAMPLES,
+        max_samples=min(len(rows), _TREE_SAMPLES),
+        random_state=seed,
+    )
+    return forest_arrays(forest.fit(rows, labels))
+
+
+def network_arrays(network: MLPClassifier) -> Arrays:
+    """The layers as `network.run` reads them: the last row of each holds the biases."""
+    layers = zip(network.coefs_, network.intercepts_, strict=True)
+    return {str(number): np.vstack(layer) for number, layer in enumerate(layers)}
+
+
+def fit_network(rows: np.ndarray, labels: np.ndarray, rounds: int, seed: int) -> Arrays:
+    """A perceptron with one output a label. Its weights are averaged over the second half of the training."""
+    random = np.random.default_rng(seed)
+    network = MLPClassifier(
+        _HIDDEN_UNITS, batch_size=_BATCH, alpha=1e-3, learning_rate_init=2e-3, shuffle=False, random_state=seed
+    )
+    states = []
+    for _ in range(rounds):
+        chosen = random.integers(len(rows), size=_BATCH * _BATCHES_A_ROUND)
+        network.partial_fit(rows[chosen].astype(np.float32), labels[chosen], classes=np.arange(labels.shape[1]))
+        states.append(network_arrays(network))
+    return {name: np.mean([state[name] for state in states[rounds // 2 :]], axis=0) for name in states[0]}

@@ -1,0 +1,81 @@
+"""Descriptor-based non-local means (Wachinger et al.)."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+
+from ..features import WINDOW_HU
+from ..features.patches import CENTRE, Shape, box_offsets, gather
+from ..progress import Progress
+from ..settings import Settings
+from . import Arrays, Predictor, nested, part
+from .descriptor import Blocks, Projection, feature_and_location_blocks
+from .search import ApproximateSearch, BoundedSearch, Neighbours, cell_centres, full_search
+from .space import Example, Space
+from .votes import neighbour_weights, vote
+
+_CUT = 0.42
+_DIMENSIONS = 48
+_MOST_PATCHES = 300_000
+_FITTING_PATCHES = 20_000
+_FITTING_GLANDS = 34
+
+
+def patch_shape(space: Space, settings: Settings) -> Shape:
+    """The odd numbers of voxels that cover the patch: 5 x 9 x 9 on the paper's grid."""
+    sizes_mm = np.array([settings.patch_depth_mm, settings.patch_mm, settings.patch_mm])
+    return tuple(int(2 * radius + 1) for radius in np.round(sizes_mm / space.grid.spacing_mm / 2 - 0.26))
+
+
+def _blocks(hu: np.ndarray, voxels: np.ndarray, space: Space, settings: Settings) -> Blocks:
+    patch = patch_shape(space, settings)
+    intensity = [(1.0, gather(np.clip(hu, *WINDOW_HU), voxels, box_offsets(patch)))] if settings.patch else []
+    return intensity + feature_and_location_blocks(hu, voxels, patch, space, settings)
+
+
+def train(examples: Sequence[Example], space: Space, settings: Settings, progress: Progress) -> Arrays:
+    random = np.random.default_rng(0)
+    count = min(len(space.voxels) // 2, _MOST_PATCHES // len(examples))  # the paper keeps every second patch
+    approximate = settings.search == "approximate"
+    images = [space.hu(example.region) for example in examples]
+    some = images[:: 1 + (len(images) - 1) // _FITTING_GLANDS]
+    projection = Projection.fitting(
+        [_blocks(hu, space.sampled_voxels(_FITTING_PATCHES // len(some), random), space, settings) for hu in some],
+        _DIMENSIONS if approximate else None,
+    )
+    labels = np.stack([example.gland(space.grid) > 0.5 for example in examples]).astype(np.uint8)
+    descriptors, sources = [], []
+    for number, hu in enumerate(images):
+        progress(0.9 * number / len(images), "Describing the atlas's patches")
+        voxels = space.sampled_voxels(count, random)
+        descriptors.append(projection(_blocks(hu, voxels, space, settings)).astype(np.float16))
+        sources.append(np.ravel_multi_index((number, *voxels.T), labels.shape))
+    rows = np.vstack(descriptors)
+    arrays = {"cut": np.array(_CUT), "labels": labels, "descriptors": rows, "sources": np.concatenate(sources)}
+    return arrays | nested("projection", asdict(projection)) | ({"cells": cell_centres(rows)} if approximate else {})
+
+
+def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
+    projection = Projection(**part("projection", arrays))
+    rows, labels, sources = arrays["descriptors"].astype(np.float32), arrays["labels"], arrays["sources"]
+    offsets = box_offsets(patch_shape(space, settings)) if settings.vote == "multi-point" else CENTRE
+    voxels = space.alternate_voxels if len(offsets) > 1 else space.voxels
+    if settings.search == "bounded":
+        positions_mm = space.positions_mm(np.column_stack(np.unravel_index(sources, labels.shape)[1:]))
+        bounded = BoundedSearch(rows, positions_mm, settings.radius_mm)
+
+        def search(queries: np.ndarray, count: int) -> Neighbours:
+            return bounded(queries, space.positions_mm(voxels), count)
+
+    else:
+        search = partial(full_search, rows) if settings.search == "full" else ApproximateSearch(rows, arrays["cells"])
+
+    def predict(hu: np.ndarray) -> np.ndarray:
+        blocks = _blocks(hu, voxels, space, settings)
+        distances, found = search(projection(blocks), settings.neighbours)
+        weights = neighbour_weights(distances, found, sum(weight for weight, _ in blocks))
+        return vote(labels, sources[found], weights, voxels, offsets)
+
+    return predict

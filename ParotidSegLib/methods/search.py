@@ -1,0 +1,83 @@
+"""Wachinger's three nearest-neighbour searches (section 2.3).
+
+Each returns squared distances and row numbers, nearest first. A neighbour that was not found has the row -1.
+"""
+
+import faiss
+import numpy as np
+
+Neighbours = tuple[np.ndarray, np.ndarray]
+_PROBES = 8
+_SAMPLES_PER_CELL = 32
+_AXIS_SAMPLES = 20_000
+
+
+def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
+    """The leading principal axes, as columns."""
+    covariance = np.atleast_2d(np.cov(rows[:: 1 + len(rows) // _AXIS_SAMPLES].T))
+    return np.linalg.eigh(covariance)[1][:, ::-1][:, :count].astype(np.float32)
+
+
+def cell_centres(rows: np.ndarray) -> np.ndarray:
+    """The centres of the cells into which `ApproximateSearch` sorts the rows."""
+    clustering = faiss.Kmeans(
+        rows.shape[1],
+        int(len(rows) ** 0.5),
+        niter=5,
+        seed=0,
+        min_points_per_centroid=1,
+        max_points_per_centroid=_SAMPLES_PER_CELL,
+    )
+    clustering.train(np.ascontiguousarray(rows, np.float32))
+    return clustering.centroids
+
+
+class ApproximateSearch:
+    """An inverted file, in place of the paper's kd-trees: only the cells nearest to a query are searched."""
+
+    def __init__(self, rows: np.ndarray, centres: np.ndarray, probes: int = _PROBES) -> None:
+        self._cells = faiss.IndexFlatL2(centres.shape[1])
+        self._cells.add(centres)
+        self._index = faiss.IndexIVFFlat(self._cells, centres.shape[1], len(centres))
+        self._index.add(rows)
+        self._index.nprobe = probes
+
+    def __call__(self, queries: np.ndarray, count: int) -> Neighbours:
+        return self._index.search(queries, count)
+
+
+def full_search(rows: np.ndarray, queries: np.ndarray, count: int) -> Neighbours:
+    return faiss.knn(queries, rows, count)
+
+
+class BoundedSearch:
+    """An exact search among the rows that lie within a radius of the query's position."""
+
+    def __init__(self, rows: np.ndarray, positions_mm: np.ndarray, radius_mm: float) -> None:
+        self._places, place_of_row = np.unique(positions_mm, axis=0, return_inverse=True)
+        self._place_of_row = place_of_row.ravel()
+        self._rows, self._squares, self._radius_mm = rows, (rows**2).sum(axis=1), radius_mm + 1e-3
+        self._rows_at = np.split(np.argsort(self._place_of_row), np.bincount(self._place_of_row).cumsum()[:-1])
+
+    def __call__(self, queries: np.ndarray, positions_mm: np.ndarray, count: int) -> Neighbours:
+        from scipy.spatial import KDTree, distance
+
+        distances, found = np.full((len(queries), count), np.inf, np.float32), np.full((len(queries), count), -1)
+        tree = KDTree(self._places)
+        _, tiles = np.unique(positions_mm // max(self._radius_mm, 7), axis=0, return_inverse=True)
+        for members in np.split(np.argsort(tiles.ravel()), np.bincount(tiles.ravel()).cumsum()[:-1]):
+            centre = positions_mm[members].mean(axis=0)
+            reach_mm = self._radius_mm + np.linalg.norm(positions_mm[members] - centre, axis=1).max()
+            places = tree.query_ball_point(centre, reach_mm)
+            if not places:
+                continue
+            rows = np.concatenate([self._rows_at[place] for place in places])
+            beyond = distance.cdist(positions_mm[members], self._places[places]) > self._radius_mm
+            squares = self._squares[rows] - 2 * queries[members] @ self._rows[rows].T
+            squares[beyond.repeat([len(self._rows_at[place]) for place in places], axis=1)] = np.inf
+            nearest = np.argpartition(squares, min(count, len(rows)) - 1, axis=1)[:, :count]
+            nearest = np.take_along_axis(nearest, np.take_along_axis(squares, nearest, 1).argsort(axis=1), 1)
+            best = np.take_along_axis(squares, nearest, 1) + (queries[members] ** 2).sum(axis=1, keepdims=True)
+            distances[members, : best.shape[1]] = best
+            found[members, : best.shape[1]] = np.where(np.isfinite(best), rows[nearest], -1)
+        return distances, found

@@ -1,0 +1,95 @@
+"""The working grid that a model's regions share, and the examples that it learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ..alignment.region import Region
+from ..alignment.template import REGION_MM
+from ..settings import Settings
+from ..volume import Grid, Volume, bounding_box
+
+_SLICE_MM = 2.5
+_PIXEL_MM = (1.0, 2.5)
+_FUSION_MM = 3.0
+_SHAPE_BLUR_MM = 3.0
+_DOMAIN_LEVEL = 0.012
+_CONTEXT_MM = 9
+SOFT_TISSUE_HU = (-130, 150)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One contoured gland. Examples of one patient share a number."""
+
+    patient: int
+    region: Region
+    mask: Volume
+
+    def gland(self, grid: Grid) -> np.ndarray:
+        """The share of each voxel of a grid in template space that is gland."""
+        return self.mask.resampled(self.region.placed(grid), outside=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    grid: Grid
+    voxel_mm: np.ndarray
+    """The atlas's typical (z, y, x) voxel size, to which finer scans are blurred."""
+    mean_shape: np.ndarray
+
+    @classmethod
+    def fitting(cls, examples: Sequence[Example], settings: Settings) -> "Space":
+        voxel_mm = np.median([example.region.hu.grid.spacing_mm for example in examples], axis=0)
+        if settings.method == "fusion":
+            spacing_mm = (settings.grid_mm or _FUSION_MM,) * 2 + (_FUSION_MM,)
+        else:
+            spacing_mm = (settings.grid_mm or np.clip(voxel_mm[1:].mean(), *_PIXEL_MM),) * 2 + (_SLICE_MM,)
+        grid = Grid.spanning(*REGION_MM, spacing_mm)
+        shape = Volume(np.asarray(sum(example.gland(grid) for example in examples)) / len(examples), grid)
+        shape = shape.blurred(_SHAPE_BLUR_MM)
+        shape = shape[bounding_box(shape.array > _DOMAIN_LEVEL, np.ceil(_CONTEXT_MM / grid.spacing_mm).astype(int))]
+        return cls(shape.grid, voxel_mm, shape.array.copy())
+
+    @cached_property
+    def voxels(self) -> np.ndarray:
+        """The indices of the voxels that are classified: wherever the atlas has gland, and a margin."""
+        return np.argwhere(self.mean_shape > _DOMAIN_LEVEL)
+
+    @cached_property
+    def alternate_voxels(self) -> np.ndarray:
+        return self.voxels[self.voxels.sum(axis=1) % 2 == 0]
+
+    def sampled_voxels(self, count: int, random: np.random.Generator) -> np.ndarray:
+        return self.voxels[np.sort(random.permutation(len(self.voxels))[:count])]
+
+    def positions_mm(self, voxels: np.ndarray) -> np.ndarray:
+        """Offsets from the centre of the region."""
+        return ((voxels - (np.array(self.grid.shape) - 1) / 2) * self.grid.spacing_mm).astype(np.float32)
+
+    def hu(self, region: Region) -> np.ndarray:
+        return region.sampled(self.grid, self.voxel_mm)
+
+    def painted(self, values: np.ndarray) -> np.ndarray:
+        """An image with a value for each of `voxels`."""
+        image = np.zeros(self.grid.shape, np.float32)
+        image[*self.voxels.T] = values
+        return image
+
+    def smoothed(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:
+        return ndimage.gaussian_filter(image, sigma_mm / self.grid.spacing_mm, mode="nearest", truncate=2.5)
+
+
+def gland_tissue(hu: np.ndarray, probability: np.ndarray) -> tuple[float, float]:
+    """The median and the spread of the soft tissue in the likeliest part of the gland.
+
+    The median runs from fat to enhanced muscle between patients, so the methods read HU relative to it.
+    """
+    core = hu[(probability >= 0.6 * probability.max()) & (hu > SOFT_TISSUE_HU[0]) & (hu < SOFT_TISSUE_HU[1])]
+    if not core.size:
+        return 0.0, 0.0
+    median = float(np.median(core))
+    return median, float(np.percentile(np.abs(core - median), 68))
