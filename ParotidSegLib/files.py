@@ -24,6 +24,11 @@ def atomic(path: Path) -> Iterator[Path]:
         raise ParotidSegError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(content)
+
+
 def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
     """Refuse to replace an input, ever, or any other file unless `overwrite` is set."""
     if not os.path.lexists(path):
