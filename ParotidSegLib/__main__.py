@@ -1,0 +1,5 @@
+"""`python -m ParotidSegLib` is the `parotidseg` command."""
+
+from .cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,28 @@
+"""Show what was matched in each case of an atlas, and its problems."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from . import options
+from .console import Console
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("atlas", type=Path, metavar="ATLAS")
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    options.add_structures(parser)
+
+
+def run(arguments: Namespace, console: Console) -> None:
+    from ..atlas.cases import check_atlas
+
+    cases = check_atlas(arguments.atlas, names=options.structures(arguments), progress=console.progress)
+    lines = []
+    for case in cases:
+        glands = ("left", case.left, case.left_ml), ("right", case.right, case.right_ml)
+        matches = (f"{side} {name} ({ml:.1f} ml)" if name else f"no {side} gland" for side, name, ml in glands)
+        lines += [f"{case.name}: {', '.join(matches)}", *(f"    problem: {problem}" for problem in case.problems)]
+    lines.append(f"{len(cases)} cases, {sum(bool(case.problems) for case in cases)} with problems")
+    values = {"cases": [vars(case) for case in cases]}
+    console.result(values, json.dumps(values, indent=1) if arguments.json else "\n".join(lines))

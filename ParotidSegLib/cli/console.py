@@ -1,0 +1,63 @@
+"""How a command speaks: to a person, or as JSON lines to a program such as the Slicer module."""
+
+import json
+import os
+import sys
+from typing import Any, TextIO
+
+
+def _say(text: str, stream: TextIO) -> None:
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+class Console:
+    def __init__(self) -> None:
+        self._bar: Any = None
+
+    def progress(self, fraction: float, step: str) -> None:
+        if not sys.stderr.isatty():
+            return
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(total=1.0, leave=False, bar_format="{percentage:3.0f}%|{bar:24}| {elapsed} {desc}")
+        self._bar.n = min(fraction, 1.0)
+        self._bar.set_description_str(step)
+
+    def _clear(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+    def note(self, text: str) -> None:
+        self._clear()
+        _say(text, sys.stderr)
+
+    def error(self, text: str) -> None:
+        self.note(f"parotidseg: {text}")
+
+    def result(self, values: dict[str, Any], text: str) -> None:
+        self._clear()
+        _say(text, sys.stdout)
+
+
+class EventConsole(Console):
+    def __init__(self) -> None:
+        super().__init__()
+        self._send(pid=os.getpid())
+
+    def _send(self, **event: Any) -> None:
+        print(json.dumps(event, default=str), flush=True)
+
+    def progress(self, fraction: float, step: str) -> None:
+        self._send(progress=round(fraction, 3), step=step)
+
+    def note(self, text: str) -> None:
+        self._send(note=text)
+
+    def error(self, text: str) -> None:
+        self._send(error=text)
+
+    def result(self, values: dict[str, Any], text: str) -> None:
+        self._send(result=values)

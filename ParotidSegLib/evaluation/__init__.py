@@ -1,0 +1,1 @@
+"""Measuring a model, or several settings, against contoured cases."""
