@@ -32,8 +32,7 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
 
     def load_sample(self) -> Any:
         """Load the embedded sample, an average head, and return its volume node."""
-        name = slicer.mrmlScene.GenerateUniqueName("Sample head")
-        volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(SAMPLE), name)
+        volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(SAMPLE), "Sample head")
         if not volume:
             raise ParotidSegError(f"cannot read {SAMPLE}; install the extension again")
         return volume

@@ -180,15 +180,11 @@ def _label_map(output: Any) -> Image | None:
 
 
 def _fingerprints(output: Any, sides: Iterable[Side]) -> set[str]:
-    if _is_label_map(output):
-        images = [_label_map(output)]
-    else:
-        images = [_segment_mask(output, side) for side in sides]
-    return {
-        hashlib.sha256(
-            repr((image.grid.shape, np.rint(image.grid.ijk_to_frame * 100).astype(int).tolist())).encode()
-            + image.voxels.tobytes()
-        ).hexdigest()[:16]
-        for image in images
-        if image
-    }
+    images = [_label_map(output)] if _is_label_map(output) else [_segment_mask(output, side) for side in sides]
+    return {_fingerprint(image) for image in images if image}
+
+
+def _fingerprint(image: Image) -> str:
+    """Of the voxels and, to a hundredth of a millimetre, of their place, which a saved scene rounds."""
+    place = image.grid.shape, np.rint(image.grid.ijk_to_frame * 100).astype(int).tolist()
+    return hashlib.sha256(repr(place).encode() + image.voxels.tobytes()).hexdigest()[:16]

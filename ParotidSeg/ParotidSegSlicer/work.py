@@ -172,12 +172,15 @@ def _run_on_ct(arguments: list[str], scan: Path) -> Task[Result]:
     try:
         return (yield from run_command(arguments, scan.parent))
     except ParotidSegError as error:
-        raise ParotidSegError(str(error).replace(str(scan), "the CT")) from None
+        raise ParotidSegError(str(error).replace(str(scan), "the chosen volume")) from None
 
 
 def _glands(output: Any, volume: Any) -> dict[Side, geometry.Image]:
     if outputs.ct_of(output) not in (None, volume):
         raise ParotidSegError("these glands were outlined on another CT; choose that CT")
+    frame = geometry.working_grid(geometry.volume_image(volume).grid).frame
+    if outputs.review_of(output) and output.GetParentTransformNode() is not frame:
+        raise ParotidSegError("the CT and the glands are no longer under the same transform; put them under one")
     if not (masks := outputs.gland_masks(output)):
         raise ParotidSegError(f"the output holds no {' or '.join(side.structure_name for side in Side)}")
     return masks

@@ -18,7 +18,7 @@ class AtlasSection:
         self._shown: tuple[str, bool] | None = None
         self.box, self._layout = controls.section(parent_layout, "Atlas")
         self.summary = controls.label()
-        self.table = controls.table(("Case", "Left (ml)", "Right (ml)", "Problems"), 140)
+        self.table = controls.table(("Case", "Left (ml)", "Right (ml)", "Problems"), 4)
         self.check_button = controls.button("Check again", "Read the atlas folder again.", self.check)
         self.train_button = controls.button("Save model...", "Train on the atlas and save the model.", self._train)
         for widget in (self.summary, self.table, controls.row(self.check_button, self.train_button)):

@@ -73,7 +73,7 @@ def node_selector(node_types: Sequence[str], tip: str) -> Any:
     return widget
 
 
-def table(headings: Sequence[str], height: int) -> Any:
+def table(headings: Sequence[str], rows_in_view: int) -> Any:
     widget = qt.QTableWidget(0, len(headings))
     widget.setHorizontalHeaderLabels(list(headings))
     widget.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
@@ -82,7 +82,7 @@ def table(headings: Sequence[str], height: int) -> Any:
     for header in (widget.horizontalHeader(), widget.verticalHeader()):
         header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
     widget.horizontalHeader().setStretchLastSection(True)
-    widget.setFixedHeight(height)
+    widget.setFixedHeight(widget.verticalHeader().defaultSectionSize * (rows_in_view + 1))
     return widget
 
 

@@ -11,6 +11,8 @@ from . import controls
 from .activity import Activity
 from .inputs import Inputs
 
+REPLACEABLE = "replace that case"  # the command's words for a CT that was added before
+
 
 class ResultsSection:
     def __init__(
@@ -19,7 +21,7 @@ class ResultsSection:
         self._inputs, self._activity, self._on_case_added = inputs, activity, on_case_added
         self._glands: list[dict[str, Any]] = []
         self.box, self._layout = controls.section(parent_layout, "Results")
-        self.table = controls.table(("Gland", "Volume", "Mean HU", "Confidence"), 84)
+        self.table = controls.table(("Gland", "Volume", "Mean HU", "Confidence"), len(Side))
         self.table.toolTip = "As computed, before any edit. Click a gland to centre the slices on it."
         self.table.connect("cellClicked(int,int)", self._centre)
         self.reasons = controls.label()
@@ -78,7 +80,7 @@ class ResultsSection:
             self._on_case_added(atlas)
 
         def refused(error: Exception) -> None:
-            if "--overwrite" not in str(error):
+            if REPLACEABLE not in str(error):
                 self._activity.fail(error)
             elif controls.ask("The atlas already holds this CT. Replace its contours with these?"):
                 self._add_case(output, ct, atlas, True)
