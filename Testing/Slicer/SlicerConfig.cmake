@@ -1,0 +1,16 @@
+# Stands in for a Slicer build tree: it installs the files that an extension lists, where Slicer's macros put them.
+set(Slicer_USE_FILE "${CMAKE_CURRENT_BINARY_DIR}/Nothing.cmake")
+set(Slicer_EXTENSION_GENERATE_CONFIG "${Slicer_USE_FILE}")
+set(Slicer_EXTENSION_CPACK "${Slicer_USE_FILE}")
+file(TOUCH "${Slicer_USE_FILE}")
+
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(ARG "WITH_GENERIC_TESTS" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  if(ARG_UNPARSED_ARGUMENTS OR NOT ARG_NAME OR NOT ARG_SCRIPTS)
+    message(FATAL_ERROR "slicerMacroBuildScriptedModule cannot take: ${ARGN}")
+  endif()
+  foreach(file IN LISTS ARG_SCRIPTS ARG_RESOURCES)
+    get_filename_component(folder "${file}" DIRECTORY)
+    install(FILES "${file}" DESTINATION "qt-scripted-modules/${folder}")
+  endforeach()
+endfunction()

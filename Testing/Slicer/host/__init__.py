@@ -1,0 +1,1 @@
+"""A stand-in for the Slicer application around the real `slicer-core`: python -m host --help."""
