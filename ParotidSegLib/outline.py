@@ -21,7 +21,7 @@ def outline(probability: Volume, hu: Volume, cut: float) -> tuple[Volume, Volume
     reach = (_SKIN_MM / hu.grid.spacing_mm[1:] + 0.25).astype(int)
     offsets = np.indices(2 * reach + 1) - reach[:, None, None]
     disc = ((offsets / np.maximum(reach, 1)[:, None, None]) ** 2).sum(axis=0) <= 1.3
-    # Deep inside the gland such values are streaks from metal.
+    # Deep inside the gland such values are a contrast-filled vessel or a streak.
     barred = (bone | ndimage.binary_dilation(air, disc[None])) & (fine.array < _CERTAIN)
     mask = (fine.holding(fine.array * ~barred).blurred(_SMOOTHING_MM).array > cut) & ~barred
     return fine, hu.holding(largest_component(mask))

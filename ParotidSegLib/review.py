@@ -18,8 +18,7 @@ _LEAST_SPREADS = {"log_volume_ml": 0.25, "median_hu": 25}
 """A few cases can be alike by chance."""
 _ASYMMETRY = 1.6
 _UNLIKE_OTHER_SIDE_HU = 40
-_STREAK_HU = 120
-_STREAKED_SHARE = 0.2
+_HEAVY_STREAKS_MM = 7
 _COST_OF_A_REASON = 0.05
 
 
@@ -43,6 +42,8 @@ class GlandReport:
 class Finding:
     """One outlined gland. The probability and the mask share a box of the region's grid."""
 
+    scan: Volume
+    """As it was given, unlike the region's voxels."""
     region: Region
     probability: Volume
     mask: Volume
@@ -50,7 +51,7 @@ class Finding:
     @cached_property
     def hu(self) -> np.ndarray:
         """The value of each voxel of the gland."""
-        return self.region.hu.resampled(self.mask.grid, order=0)[self.mask.array]
+        return self.scan.resampled(self.mask.grid, order=0)[self.mask.array]
 
     @property
     def volume_ml(self) -> float:
@@ -80,10 +81,10 @@ def _scan_reasons(gland: Finding) -> list[str]:
         reasons.append("The scan ends inside the gland.")
     if credibility(gland.region.fit) < GOOD_CORRELATION:
         reasons.append("The alignment is weak: this side of the head is unlike the average head.")
-    areas = np.bincount(indices[:, 0])
-    streaked = np.bincount(indices[:, 0], np.abs(gland.hu - np.median(gland.hu)) > _STREAK_HU)
-    if (streaked > _STREAKED_SHARE * areas)[areas > areas.max() / 2].any():
-        reasons.append("Heavy streaks, as from dental metal, cross the gland.")
+    if np.isin(np.unique(indices[:, 0]), gland.region.mended_slices).sum() * grid.spacing_mm[0] >= _HEAVY_STREAKS_MM:
+        reasons.append("Heavy streaks, as from dental metal, cross the gland; those slices follow their neighbours.")
+    if gland.region.peeled:
+        reasons.append("Bolus or a mask lies on the cheek: check the contour along the skin.")
     return reasons
 
 

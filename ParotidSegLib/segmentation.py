@@ -45,14 +45,15 @@ def segment(
     """Outline the glands, by default with the built-in model."""
     scan, model = scan if isinstance(scan, Scan) else scan_from_image(scan), model or load_model()
     progress(0, "Finding the head")
-    regions = find_regions(Volume.view_of(scan.image), model.template, model.settings.alignment)
+    voxels = Volume.view_of(scan.image)
+    regions = find_regions(voxels, model.template, model.settings.alignment)
     found = {}
     for side, region in regions.items():
         progress(0.3 * side, f"Outlining the {side.word} gland")
         probability = Volume(model.predict(model.space.hu(region)), region.placed(model.space.grid))
         if side in sides:
             _refuse_gaps(scan, probability.grid.points(probability.array > model.cut), side)
-        found[side] = Finding(region, *outline(probability, region.hu, model.cut))
+        found[side] = Finding(voxels, region, *outline(probability, region.hu, model.cut))
     progress(0.9, "Reviewing the glands")
     reports = review(found, model.atlas)
     wanted = [side for side in Side if side in sides]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..volume import Volume, translation
+from .tissue import FAT
 
 _OUTLIER = 0.25
 """The difference in tissue value at which a voxel's weight is halved."""
@@ -16,7 +17,10 @@ _LEAST_POINTS = 50
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`correlation` is measured over the part of the template that the scan covers, which is `coverage` of it."""
+    """`coverage` is the share of the template that the scan covers.
+
+    `correlation` is that of the anatomy under the skin. An outline proves little: a water cylinder has one.
+    """
 
     template_to_scan: np.ndarray
     correlation: float
@@ -33,6 +37,7 @@ class Target:
         self._unit_to_template = translation(points.mean(0)) @ np.diag([self._radius_mm] * 3 + [1])
         self._points = np.linalg.solve(self._unit_to_template, np.c_[points, np.ones(len(points))].T)
         self._values = picture.array[used]
+        self._inner = ndimage.binary_erosion(picture.array > FAT, iterations=2, border_value=1)[used]
         gradient = np.stack(np.gradient(picture.array, *picture.grid.spacing_mm / self._radius_mm)[::-1])[:, used]
         self._jacobian = (gradient[:, None] * self._points).reshape(12, -1).astype(np.float32)
         self._penalty = stiffness * float(np.mean(self._jacobian**2)) * np.diag(np.tile([1.0, 1, 1, 0.01], 3))
@@ -57,9 +62,9 @@ class Target:
 
     def measure(self, tissue: Volume, template_to_scan: np.ndarray) -> Fit:
         values, known = self._sample(tissue, template_to_scan @ self._unit_to_template)
-        if known.sum() < _LEAST_POINTS:
+        if known[self._inner].sum() < _LEAST_POINTS:
             return Fit(template_to_scan, 0.0, 0.0)
-        covariance = np.cov(values, self._values, aweights=known)
+        covariance = np.cov(np.maximum(values, FAT), self._values, aweights=known * self._inner)
         correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1] + 1e-12)
         return Fit(template_to_scan, float(correlation), float(known.mean()))
 

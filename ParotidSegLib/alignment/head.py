@@ -10,10 +10,10 @@ from .affine import Fit
 from .template import HEAD_GRID, Template
 
 _SEARCH_MM = 8
-_SURE_CORRELATION = 0.88
+_SURE_CORRELATION = 0.55
 _TURNS_DEGREES = (0, -20, 20)
 _SCALES = (1, 0.83, 1.2)
-_POSES_REFINED = 4
+_POSES_REFINED = 8
 _LEAST_COVERAGE = 0.35
 _STRETCH_LIMITS = (0.62, 1.55)
 

@@ -8,12 +8,17 @@ from ..errors import ParotidSegError
 from ..sides import Side
 from ..volume import Grid, Volume
 from .affine import Fit
+from .bolus import peel
 from .head import credibility, find_head
 from .side import fit_sides
+from .streaks import mend_streaks
 from .template import REGION_GRID, Template
 from .tissue import scanned_part, tissue_map
 
-LEAST_HEAD_CORRELATION = 0.76
+_LEAST_HEAD_CORRELATION = 0.35
+_LEAST_MEAN_CORRELATION = 0.48
+_NO_HEAD = "no head found: the scan must be a CT that covers the parotid glands, from the ear to the angle of the jaw"
+_HEAD_BOX = Grid.spanning((-120, -104, -68), (120, 76, 52), (4, 4, 4))
 SAMPLED_HU = (-300, 400)
 """Clipping comes before interpolation, so that air and metal do not bleed into the soft tissue beside them."""
 _SIGMA_PER_VOXEL = 0.41
@@ -26,6 +31,9 @@ class Region:
 
     hu: Volume
     fit: Fit
+    peeled: bool = False
+    """Whether bolus or a mask was taken off this side."""
+    mended_slices: tuple[int, ...] = ()
 
     def placed(self, grid: Grid) -> Grid:
         """A grid of template space, laid into the scan."""
@@ -38,21 +46,32 @@ class Region:
         return clipped.blurred(_SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0))).resampled(self.placed(grid))
 
 
-def locate_head(scanned: Volume, template: Template) -> tuple[Volume, Fit]:
-    """The scan's `tissue_map`, and the head in it."""
-    tissue = tissue_map(scanned)
-    head = find_head(tissue, template) if min(tissue.grid.shape) > 2 else None
-    if head is None or credibility(head) < LEAST_HEAD_CORRELATION:
-        raise ParotidSegError(
-            "no head found: the scan must be a CT that covers the parotid glands, from the ear to the angle of the jaw"
-        )
-    return tissue, head
-
-
 def find_regions(scan: Volume, template: Template, alignment: str) -> dict[Side, Region]:
+    """Refuses a scan unless the head, together with its better side, is like the template."""
     scanned = scanned_part(scan.upright())
-    tissue, head = locate_head(scanned, template)
-    return {
-        side: Region(scanned[scanned.grid.box_around(REGION_GRID.moved(fit.template_to_scan).corners())].copy(), fit)
-        for side, fit in fit_sides(tissue, head, template, alignment).items()
-    }
+    tissue = tissue_map(scanned)
+    if min(tissue.grid.shape) < 3:
+        raise ParotidSegError(_NO_HEAD)
+    head = find_head(tissue, template)
+    given = scanned[scanned.grid.box_around(_HEAD_BOX.moved(head.template_to_scan).corners())]
+    hu = given.copy()
+    if sum(peel(_cheek(hu, head, side)) for side in Side):
+        tissue = tissue_map(hu)
+        head = find_head(tissue, template)
+    if credibility(head) < _LEAST_HEAD_CORRELATION:
+        raise ParotidSegError(_NO_HEAD)
+    fits = fit_sides(tissue, head, template, alignment)
+    if (credibility(head) + max(map(credibility, fits.values()))) / 2 < _LEAST_MEAN_CORRELATION:
+        raise ParotidSegError(_NO_HEAD)
+    regions = {}
+    for side, fit in fits.items():
+        box = hu.grid.box_around(REGION_GRID.moved(fit.template_to_scan).corners())
+        crop, peeled = hu[box].copy(), not np.array_equal(hu.array[box], given.array[box])
+        regions[side] = Region(crop, fit, peeled, tuple(mend_streaks(crop).tolist()))
+    return regions
+
+
+def _cheek(hu: Volume, head: Fit, side: Side) -> Volume:
+    """A view of one half of the head, whose last axis runs inwards."""
+    middle = int(np.clip(hu.grid.indices(head.template_to_scan[:3, 3])[2], 1, hu.grid.shape[2] - 1))
+    return hu[:, :, : middle - 1 : -1] if side is Side.LEFT else hu[:, :, :middle]

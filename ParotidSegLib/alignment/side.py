@@ -8,7 +8,7 @@ from .affine import Fit
 from .head import credibility
 from .template import GLAND_CENTRE, MIRROR, SIDE_GRID, Template
 
-GOOD_CORRELATION = 0.85
+GOOD_CORRELATION = 0.55
 _FURTHEST_MOVE_MM = 18
 _RESTARTS_MM = 8 * np.r_[np.eye(3), -np.eye(3)]
 

@@ -5,7 +5,8 @@ import numpy as np
 from ..volume import SKIN_HU, Volume, bounding_box
 
 _CURVE_HU = (-900, -200, -100, 60, 150, 600)
-_CURVE_VALUE = (0, 0.3, 0.35, 0.55, 0.6, 1)
+FAT = 0.35
+_CURVE_VALUE = (0, 0.3, FAT, 0.55, 0.6, 1)
 _LEAST_SLICE_CM2 = 20
 _MARGIN_MM = 16
 

@@ -12,7 +12,7 @@ _VOLUME_ML = (2, 120)
 _FURTHEST_CENTRE_MM = 25
 _LEAST_ON_ANATOMY = 0.6
 _LEAST_SOFT_TISSUE = 0.6
-_LEAST_CORRELATION = 0.5
+_LEAST_CORRELATION = 0.35
 
 
 def gland_fault(side: Side, mask: Volume, regions: dict[Side, Region], template: Template) -> str | None:

@@ -12,7 +12,6 @@ from . import Arrays, Predictor, nested, network, part
 from .descriptor import Projection
 from .folds import FOLDS, patient_folds
 from .fusion_features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, vote_map
-from .hardening import with_artefacts
 from .isolation import learner_processes
 from .prototypes import Clustering, Prototypes
 from .space import Example, Space
@@ -43,16 +42,10 @@ def _trust(dice: np.ndarray) -> np.ndarray:
 
 
 def train(examples: Sequence[Example], space: Space, settings: Settings, progress: Progress) -> Arrays:
-    random, originals = np.random.default_rng(0), len(examples)
-    patient_folds(examples)
-    images, glands, origins = [], [], []
-    for origin, example in with_artefacts(examples, random):
-        progress(0.1 * origin / originals if len(images) < originals else 0.1, "Sampling the atlas")
-        images.append(space.hu(example.region))
-        glands.append(example.gland(space.grid))
-        origins.append(origin)
-    patients, folds = np.array([example.patient for example in examples])[origins], patient_folds(examples)[origins]
-
+    random, folds = np.random.default_rng(0), patient_folds(examples)
+    patients = np.array([example.patient for example in examples])
+    images = [space.hu(example.region) for example in examples]
+    glands = [example.gland(space.grid) for example in examples]
     some = random.permutation(len(images))[:50]
     samples = [
         descriptor_blocks(images[n], space.sampled_voxels(_FITTING_PATCHES // len(some), random), space, settings)
@@ -71,19 +64,19 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     clustering = Clustering(np.vstack(descriptors), np.vstack(labels), patients.repeat(count))
     del descriptors, labels
 
-    def unseen_votes(trust: np.ndarray, wanted: int, steps: Progress) -> tuple[Prototypes, list[np.ndarray]]:
-        """The votes for the first `wanted` images, each without its own patient's labels."""
+    def unseen_votes(trust: np.ndarray, steps: Progress) -> tuple[Prototypes, list[np.ndarray]]:
+        """The votes for each image, without its own patient's labels."""
         prototypes, maps = clustering.prototypes(trust.repeat(count)), {}
         for patient in np.unique(patients):
-            steps(len(maps) / wanted, "Voting on each case without it")
+            steps(len(maps) / len(images), "Voting on each case without it")
             share = clustering.share(patient, trust.repeat(count))
-            for n in np.flatnonzero(patients[:wanted] == patient):
+            for n in np.flatnonzero(patients == patient):
                 maps[n] = vote_map(prototypes.vote(queries[n], settings.neighbours, share), space)
-        return prototypes, [maps[n] for n in range(wanted)]
+        return prototypes, [maps[n] for n in range(len(images))]
 
-    _, votes = unseen_votes(np.ones(len(images)), originals, span(progress, 0.35, 0.45))
-    trust = _trust(np.array([_dice(map_ > 0.4, gland) for map_, gland in zip(votes, glands, strict=False)]))[origins]
-    prototypes, votes = unseen_votes(trust, len(images), span(progress, 0.45, 0.6))
+    _, votes = unseen_votes(np.ones(len(images)), span(progress, 0.35, 0.45))
+    trust = _trust(np.array([_dice(map_ > 0.4, gland) for map_, gland in zip(votes, glands, strict=True)]))
+    prototypes, votes = unseen_votes(trust, span(progress, 0.45, 0.6))
 
     rows, truth = [], []
     for hu, map_, gland, weight in zip(images, votes, glands, trust, strict=True):
@@ -92,7 +85,7 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
         voxels = voxels[: int(weight * min(len(voxels), _MOST_ROWS // len(images)))]
         rows.append(context_rows(hu, map_, voxels, space).astype(np.float16))
         truth.append(gather(gland > 0.5, voxels, NEIGHBOURS))
-    rounds = int(np.clip(ROUNDS * np.sqrt(originals), 12, 200))
+    rounds = int(np.clip(ROUNDS * np.sqrt(len(images)), 12, 200))
     jobs = [
         (*(np.vstack([parts[n] for n in np.flatnonzero(folds != fold)]) for parts in (rows, truth)), rounds, fold)
         for fold in range(FOLDS)
@@ -102,8 +95,8 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
         networks = learn("fit_network", jobs, span(progress, 0.7, 0.95), "Training the second stage")
 
     scores = np.zeros((len(_BLENDS), len(_CUTS)))
-    for n in range(originals):
-        progress(0.95 + 0.05 * n / originals, "Calibrating the cut")
+    for n in range(len(images)):
+        progress(0.95 + 0.05 * n / len(images), "Calibrating the cut")
         refined = _refined(images[n], votes[n], [networks[folds[n]]], space)
         blends = [blend * refined + (1 - blend) * votes[n] for blend in _BLENDS]
         scores += trust[n] * np.array([[_dice(map_ > cut, glands[n] > 0.5) for cut in _CUTS] for map_ in blends])

@@ -1,0 +1,40 @@
+"""Mend the slices that streaks from dental metal have ruined, from the clean slices above and below."""
+
+import numpy as np
+
+from ..volume import SKIN_HU, Volume
+
+_LAG_MM = 4
+_OPEN_AIR_HU = -900
+_LEAST_SAMPLES = 50
+_SMOOTHER_PART = 0.25
+_ROUGH_HU = 55
+_ROUGH_RATIO = 1.6
+
+
+def roughness(hu: Volume) -> np.ndarray:
+    """For each slice, how much the smoother part of its tissue changes over a few millimetres."""
+    down, across = np.maximum(1, np.rint(_LAG_MM / hu.grid.spacing_mm[1:])).astype(int)
+    values = hu.array[:, ::down, ::across].astype(np.float32)
+    corners = values[:, 1:, 1:], values[:, :-1, 1:], values[:, 1:, :-1]
+    change = np.abs(corners[0] - corners[1]) + np.abs(corners[0] - corners[2])
+    tissue = np.minimum.reduce(corners) > _OPEN_AIR_HU
+    ranked = np.sort(np.where(tissue, change, np.inf).reshape(len(values), -1), axis=1)
+    counts = tissue.sum(axis=(1, 2))
+    return np.where(counts >= _LEAST_SAMPLES, ranked[range(len(values)), (counts * _SMOOTHER_PART).astype(int)], 0)
+
+
+def mend_streaks(hu: Volume) -> np.ndarray:
+    """Interpolate, in place, the slices that are far rougher than the rest. Returns their numbers."""
+    values, scores = hu.array.astype(np.float32), roughness(hu)
+    rough = np.flatnonzero(scores > max(_ROUGH_HU, _ROUGH_RATIO * np.median(scores)))
+    clean = np.setdiff1d(np.arange(len(values)), rough)
+    for number in rough:
+        below, above = clean[np.clip(np.searchsorted(clean, number) + np.array([-1, 0]), 0, len(clean) - 1)]
+        share = (number - below) / (above - below) if above > below else 0
+        pair = np.clip(values[[below, above]], SKIN_HU, -SKIN_HU)
+        weights = np.array([1 - share, share])[:, None, None] * np.where(pair > SKIN_HU / 2, 1, 0.01)
+        mended = (weights * pair).sum(axis=0) / weights.sum(axis=0)
+        body = (values[number] > SKIN_HU) | (pair > SKIN_HU).all(axis=0)
+        hu.array[number][body] = mended[body]
+    return rough

@@ -1,2 +1,0 @@
-def with_artefacts(examples, random):
-    yield from enumerate(examples)
