@@ -1,6 +1,6 @@
 """Wachinger's descriptor (equation 5): blocks of numbers, scaled so that each counts as much as its weight."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +13,10 @@ from .space import Space
 
 Blocks = list[tuple[float, np.ndarray]]
 """The weight of each block, and its values with one row a voxel."""
+Describe = Callable[[np.ndarray, np.ndarray, Space, Settings], Blocks]
+"""From HU on the working grid and chosen voxels to their blocks."""
+_SAMPLED_GLANDS = 40
+_SAMPLED_PATCHES = 20_000
 
 
 def feature_and_location_blocks(
@@ -38,11 +42,16 @@ class Projection:
     matrix: np.ndarray
 
     @classmethod
-    def fitting(cls, samples: Sequence[Blocks], dimensions: int | None) -> "Projection":
+    def fitting(
+        cls, images: Sequence[np.ndarray], describe: Describe, space: Space, settings: Settings, dimensions: int | None
+    ) -> "Projection":
         """Scale each block by the square root of the factor in equation 5, which is what equation 6 assumes.
 
-        With `dimensions`, keep only that many principal components.
+        The variances come from a sample of the atlas. With `dimensions`, keep only so many principal components.
         """
+        random, images = np.random.default_rng(0), images[:: 1 + (len(images) - 1) // _SAMPLED_GLANDS]
+        count = _SAMPLED_PATCHES // len(images)
+        samples = [describe(hu, space.sampled_voxels(count, random), space, settings) for hu in images]
         rows = np.vstack([joined(blocks) for blocks in samples])
         widths = [values.shape[1] for _, values in samples[0]]
         spreads = np.add.reduceat(rows.var(axis=0, dtype=float), np.cumsum([0, *widths[:-1]]))

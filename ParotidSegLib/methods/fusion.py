@@ -1,4 +1,4 @@
-"""The default method: Wachinger's votes feed a second stage like Fritscher's, which a small perceptron learns."""
+"""The default method: Wachinger's votes feed a second stage like Fritscher's, which small perceptrons learn."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,11 +17,12 @@ from .prototypes import Clustering, Prototypes
 from .space import Example, Space
 
 _DIMENSIONS = 40
-_FITTING_PATCHES = 20_000
 _MOST_PATCHES = 600_000
 _MOST_ROWS = 500_000
-_CUTS = np.arange(0.34, 0.51, 0.02)
-_BLENDS = (0.5, 0.75, 1.0)
+_ROUNDS = (16, 300)
+_CUTS = (0.38, 0.4, 0.42, 0.44, 0.46, 0.48, 0.5)
+_BLENDS = (0.6, 0.8, 1.0)
+"""The second stage's share of the result. The votes are the rest."""
 
 
 def _refined(hu: np.ndarray, votes: np.ndarray, networks: Sequence[Arrays], space: Space) -> np.ndarray:
@@ -33,81 +34,94 @@ def _refined(hu: np.ndarray, votes: np.ndarray, networks: Sequence[Arrays], spac
 
 
 def _dice(mask: np.ndarray, gland: np.ndarray) -> float:
-    return float(2 * gland[mask].sum() / (mask.sum() + gland.sum() + 1e-9))
+    return float(2 * (mask & gland).sum() / (mask.sum() + gland.sum() + 1e-9))
 
 
-def _trust(dice: np.ndarray) -> np.ndarray:
-    """A contour counts less the further its agreement with the other patients' falls below the usual."""
-    return np.clip(1 - (np.median(dice) - 0.06 - dice) / 0.12, 0.1, 1)
+class _Training:
+    """The steps of training. Lists hold one item for each example."""
+
+    def __init__(self, examples: Sequence[Example], space: Space, settings: Settings) -> None:
+        self.space, self.settings, self.random = space, settings, np.random.default_rng(0)
+        self.folds = patient_folds(examples)
+        self.patients = np.array([example.patient for example in examples])
+        self.images = [space.hu(example.region) for example in examples]
+        self.labels = [np.rint(255 * example.gland(space.grid)).astype(np.uint8) for example in examples]
+        self.glands = [labels > 127 for labels in self.labels]
+        self.count = min(len(space.alternate_voxels), _MOST_PATCHES // len(examples))
+        self.trust = np.ones(len(examples))
+        self.queries: list[np.ndarray] = []
+        self.votes: list[np.ndarray] = []
+
+    def cluster(self, projection: Projection, progress: Progress) -> Clustering:
+        voxels, descriptors, labels = self.space.alternate_voxels, [], []
+        for hu, image_labels in zip(self.images, self.labels, strict=True):
+            progress(0.5 * len(labels) / len(self.images), "Describing the atlas's patches")
+            self.queries.append(projection(descriptor_blocks(hu, voxels, self.space, self.settings)))
+            chosen = self.random.permutation(len(voxels))[: self.count]
+            descriptors.append(self.queries[-1][chosen])
+            labels.append(gather(image_labels, voxels[chosen], LABEL_PATCH))
+        progress(0.5, "Merging the patches into prototypes")
+        return Clustering(np.vstack(descriptors), np.vstack(labels), self.patients.repeat(self.count))
+
+    def vote(self, clustering: Clustering, progress: Progress) -> Prototypes:
+        """Vote on each example without its own patient's labels."""
+        weights, maps = self.trust.repeat(self.count), dict[int, np.ndarray]()
+        prototypes = clustering.prototypes(weights)
+        for patient in np.unique(self.patients):
+            progress(len(maps) / len(self.images), "Voting on each case without it")
+            share = clustering.share(patient, weights)
+            for n in np.flatnonzero(self.patients == patient).tolist():
+                maps[n] = vote_map(prototypes.vote(self.queries[n], self.settings.neighbours, share), self.space)
+        self.votes = [maps[n] for n in sorted(maps)]
+        return prototypes
+
+    def weigh_contours(self) -> None:
+        """A contour counts less the further its agreement with the other patients' votes falls below the usual."""
+        dice = np.array([_dice(votes > 0.4, gland) for votes, gland in zip(self.votes, self.glands, strict=True)])
+        self.trust = np.clip(1 - (np.median(dice) - 0.1 - dice) / 0.12, 0.1, 1)
+
+    def second_stage(self, progress: Progress) -> list[Arrays]:
+        """One network for each fold of patients, which it does not see."""
+        rows, truth = list[np.ndarray](), []
+        with learner_processes(FOLDS) as learn:
+            for hu, votes, gland, trust in zip(self.images, self.votes, self.glands, self.trust, strict=True):
+                progress(0.2 * len(rows) / len(self.images), "Preparing the second stage")
+                voxels = self.random.permutation(doubtful_voxels(votes))
+                voxels = voxels[: int(trust * min(len(voxels), _MOST_ROWS // len(self.images)))]
+                rows.append(context_rows(hu, votes, voxels, self.space).astype(np.float16))
+                truth.append(gather(gland, voxels, NEIGHBOURS))
+            rounds, jobs = int(np.clip(0.8 * len(rows), *_ROUNDS)), []
+            for fold in range(FOLDS):
+                seen = np.flatnonzero(self.folds != fold)
+                jobs.append(([rows[n] for n in seen], [truth[n] for n in seen], rounds, fold))
+            return learn("fit_network", jobs, span(progress, 0.2, 1), "Training the second stage")
+
+    def calibrate(self, networks: Sequence[Arrays], progress: Progress) -> Arrays:
+        """The blend and the cut with the best Dice on patients that neither stage has learned from."""
+        scores = np.zeros((len(_BLENDS), len(_CUTS)))
+        for n, (votes, gland) in enumerate(zip(self.votes, self.glands, strict=True)):
+            progress(n / len(self.votes), "Calibrating the cut")
+            refined = _refined(self.images[n], votes, [networks[self.folds[n]]], self.space)
+            blends = [blend * refined + (1 - blend) * votes for blend in _BLENDS]
+            scores += self.trust[n] * np.array([[_dice(both > cut, gland) for cut in _CUTS] for both in blends])
+        blend, cut = np.unravel_index(scores.argmax(), scores.shape)
+        return {"cut": np.array(_CUTS[cut]), "blend": np.array(_BLENDS[blend])}
 
 
 def train(examples: Sequence[Example], space: Space, settings: Settings, progress: Progress) -> Arrays:
-    random, folds = np.random.default_rng(0), patient_folds(examples)
-    patients = np.array([example.patient for example in examples])
-    images = [space.hu(example.region) for example in examples]
-    glands = [example.gland(space.grid) for example in examples]
-    some = random.permutation(len(images))[:50]
-    samples = [
-        descriptor_blocks(images[n], space.sampled_voxels(_FITTING_PATCHES // len(some), random), space, settings)
-        for n in some
-    ]
-    projection = Projection.fitting(samples, _DIMENSIONS)
-    count = min(len(space.alternate_voxels), _MOST_PATCHES // len(images))
-    queries, descriptors, labels = [], [], []
-    for hu, gland in zip(images, glands, strict=True):
-        progress(0.1 + 0.15 * len(queries) / len(images), "Describing the atlas's patches")
-        queries.append(projection(descriptor_blocks(hu, space.alternate_voxels, space, settings)))
-        chosen = random.permutation(len(space.alternate_voxels))[:count]
-        descriptors.append(queries[-1][chosen])
-        labels.append(gather(np.rint(255 * gland).astype(np.uint8), space.alternate_voxels[chosen], LABEL_PATCH))
-    progress(0.25, "Merging the patches into prototypes")
-    clustering = Clustering(np.vstack(descriptors), np.vstack(labels), patients.repeat(count))
-    del descriptors, labels
-
-    def unseen_votes(trust: np.ndarray, steps: Progress) -> tuple[Prototypes, list[np.ndarray]]:
-        """The votes for each image, without its own patient's labels."""
-        prototypes, maps = clustering.prototypes(trust.repeat(count)), {}
-        for patient in np.unique(patients):
-            steps(len(maps) / len(images), "Voting on each case without it")
-            share = clustering.share(patient, trust.repeat(count))
-            for n in np.flatnonzero(patients == patient):
-                maps[n] = vote_map(prototypes.vote(queries[n], settings.neighbours, share), space)
-        return prototypes, [maps[n] for n in range(len(images))]
-
-    _, votes = unseen_votes(np.ones(len(images)), span(progress, 0.35, 0.45))
-    trust = _trust(np.array([_dice(map_ > 0.4, gland) for map_, gland in zip(votes, glands, strict=True)]))
-    prototypes, votes = unseen_votes(trust, span(progress, 0.45, 0.6))
-
-    rows, truth = [], []
-    for hu, map_, gland, weight in zip(images, votes, glands, trust, strict=True):
-        progress(0.6 + 0.1 * len(rows) / len(images), "Preparing the second stage")
-        voxels = random.permutation(doubtful_voxels(map_))
-        voxels = voxels[: int(weight * min(len(voxels), _MOST_ROWS // len(images)))]
-        rows.append(context_rows(hu, map_, voxels, space).astype(np.float16))
-        truth.append(gather(gland > 0.5, voxels, NEIGHBOURS))
-    rounds = int(np.clip(ROUNDS * np.sqrt(len(images)), 12, 200))
-    jobs = [
-        (*(np.vstack([parts[n] for n in np.flatnonzero(folds != fold)]) for parts in (rows, truth)), rounds, fold)
-        for fold in range(FOLDS)
-    ]
-    del rows
-    with learner_processes(FOLDS) as learn:
-        networks = learn("fit_network", jobs, span(progress, 0.7, 0.95), "Training the second stage")
-
-    scores = np.zeros((len(_BLENDS), len(_CUTS)))
-    for n in range(len(images)):
-        progress(0.95 + 0.05 * n / len(images), "Calibrating the cut")
-        refined = _refined(images[n], votes[n], [networks[folds[n]]], space)
-        blends = [blend * refined + (1 - blend) * votes[n] for blend in _BLENDS]
-        scores += trust[n] * np.array([[_dice(map_ > cut, glands[n] > 0.5) for cut in _CUTS] for map_ in blends])
-    blend, cut = np.unravel_index(scores.argmax(), scores.shape)
-    arrays = {"cut": np.array(_CUTS[cut]), "blend": np.array(_BLENDS[blend])}
+    training = _Training(examples, space, settings)
+    projection = Projection.fitting(training.images, descriptor_blocks, space, settings, _DIMENSIONS)
+    clustering = training.cluster(projection, span(progress, 0.05, 0.3))
+    training.vote(clustering, span(progress, 0.3, 0.42))
+    training.weigh_contours()
+    prototypes = training.vote(clustering, span(progress, 0.42, 0.55))
+    del clustering
+    training.queries.clear()
+    networks = training.second_stage(span(progress, 0.55, 0.92))
+    arrays = training.calibrate(networks, span(progress, 0.92, 1))
     for fold, layers in enumerate(networks):
         arrays |= nested(f"network{fold}", layers)
     return arrays | nested("projection", asdict(projection)) | nested("prototypes", asdict(prototypes))
-
-
-ROUNDS = 6
 
 
 def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:

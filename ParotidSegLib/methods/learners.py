@@ -57,9 +57,10 @@ def network_arrays(network: MLPClassifier) -> Arrays:
     return {str(number): np.vstack(layer) for number, layer in enumerate(layers)}
 
 
-def fit_network(rows: np.ndarray, labels: np.ndarray, rounds: int, seed: int) -> Arrays:
+def fit_network(row_parts: list[np.ndarray], label_parts: list[np.ndarray], rounds: int, seed: int) -> Arrays:
     """A perceptron with one output a label. Its weights are averaged over the second half of the training."""
-    random = np.random.default_rng(seed)
+    random, rows, labels = np.random.default_rng(seed), np.vstack(row_parts), np.vstack(label_parts)
+    row_parts.clear()
     network = MLPClassifier(
         _HIDDEN_UNITS, batch_size=_BATCH, alpha=1e-3, learning_rate_init=2e-3, shuffle=False, random_state=seed
     )

@@ -19,8 +19,6 @@ from .votes import neighbour_weights, vote
 _CUT = 0.42
 _DIMENSIONS = 48
 _MOST_PATCHES = 300_000
-_FITTING_PATCHES = 20_000
-_FITTING_GLANDS = 34
 
 
 def patch_shape(space: Space, settings: Settings) -> Shape:
@@ -40,11 +38,7 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     count = min(len(space.voxels) // 2, _MOST_PATCHES // len(examples))  # the paper keeps every second patch
     approximate = settings.search == "approximate"
     images = [space.hu(example.region) for example in examples]
-    some = images[:: 1 + (len(images) - 1) // _FITTING_GLANDS]
-    projection = Projection.fitting(
-        [_blocks(hu, space.sampled_voxels(_FITTING_PATCHES // len(some), random), space, settings) for hu in some],
-        _DIMENSIONS if approximate else None,
-    )
+    projection = Projection.fitting(images, _blocks, space, settings, _DIMENSIONS if approximate else None)
     labels = np.stack([example.gland(space.grid) > 0.5 for example in examples]).astype(np.uint8)
     descriptors, sources = [], []
     for number, hu in enumerate(images):

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .search import ApproximateSearch, cell_centres
 
-_PATCHES_A_PROTOTYPE = 10
+_PATCHES_A_PROTOTYPE = 6
 _MOST_PROTOTYPES = 24_000
 _ROUNDS = 4
 _PATIENTS_A_PROTOTYPE = 5

@@ -14,7 +14,7 @@ from ..volume import Grid, Volume, bounding_box
 
 _SLICE_MM = 2.5
 _PIXEL_MM = (1.0, 2.5)
-_FUSION_MM = 3.0
+_FUSION_MM = 2.5
 _SHAPE_BLUR_MM = 3.0
 _DOMAIN_LEVEL = 0.012
 _CONTEXT_MM = 9
