@@ -24,7 +24,7 @@ def write_archive(
         if private:
             partial.chmod(0o600)
         with archive.open(_DOCUMENT, "w") as member:
-            member.write(json.dumps(description, indent=1).encode())
+            member.write(json.dumps({**description, "arrays": list(arrays)}, indent=1).encode())
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
@@ -33,8 +33,7 @@ def write_archive(
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     with zipfile.ZipFile(path) as archive:
         description, arrays = json.loads(archive.read(_DOCUMENT)), {}
-        for name in archive.namelist():
-            if name != _DOCUMENT:
-                with archive.open(name) as member:
-                    arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+        for name in description.pop("arrays"):
+            with archive.open(f"{name}.npy") as member:
+                arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
     return description, arrays

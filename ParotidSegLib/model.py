@@ -5,14 +5,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from . import __version__
+from .alignment.region import Region
 from .alignment.template import Template
 from .archive import FAULTS, read_archive, write_archive
 from .errors import ParotidSegError
 from .methods import Arrays, Predictor, method_named, nested, part
 from .methods.space import Space
 from .settings import Settings
-from .volume import Grid
+from .volume import Grid, Volume, translation
 
 FORMAT = "parotidseg-model"
 FORMAT_VERSION = 1
@@ -44,8 +47,14 @@ class Model:
         return self.settings.cut or float(self.learned["cut"])
 
     @cached_property
-    def predict(self) -> Predictor:
+    def _predict(self) -> Predictor:
         return method_named(self.settings.method).predictor(self.learned, self.space, self.settings)
+
+    def probability(self, region: Region) -> Volume:
+        """The probability of gland on the working grid, laid into the scan."""
+        offset_mm = np.array([self.learned.get("offset", 0) * region.hu.grid.spacing_mm[2], 0, 0])
+        grid = region.placed(self.space.grid).moved(translation(offset_mm))
+        return Volume(self._predict(self.space.hu(region)), grid)
 
     def _arrays(self) -> Arrays:
         space = self.space

@@ -50,7 +50,7 @@ def segment(
     found = {}
     for side, region in regions.items():
         progress(0.3 * side, f"Outlining the {side.word} gland")
-        probability = Volume(model.predict(model.space.hu(region)), region.placed(model.space.grid))
+        probability = model.probability(region)
         if side in sides:
             _refuse_gaps(scan, probability.grid.points(probability.array > model.cut), side)
         found[side] = Finding(voxels, region, *outline(probability, region.hu, model.cut))

@@ -30,10 +30,11 @@ def translation(offset: np.ndarray) -> np.ndarray:
 
 def bounding_box(mask: np.ndarray, margin: int | np.ndarray = 0) -> Box:
     """The smallest box around a mask that is not empty, widened by `margin` voxels where there is room."""
-    box = []
-    for axis, (size, more) in enumerate(zip(mask.shape, np.broadcast_to(margin, mask.ndim).tolist(), strict=True)):
-        used = np.flatnonzero(mask.any(axis=tuple(other for other in range(mask.ndim) if other != axis)))
-        box.append(slice(max(int(used[0]) - more, 0), min(int(used[-1]) + 1 + more, size)))
+    box, rest = [], mask
+    for size, more in zip(mask.shape, np.broadcast_to(margin, mask.ndim).tolist(), strict=True):
+        first, last = np.flatnonzero(rest.reshape(size, -1).max(axis=1))[[0, -1]].tolist()
+        box.append(slice(max(first - more, 0), min(last + 1 + more, size)))
+        rest = rest[first : last + 1].max(axis=0)
     return tuple(box)
 
 
@@ -143,9 +144,14 @@ class Volume:
     def resampled(self, grid: Grid, outside: float | None = None, order: int = 1) -> np.ndarray:
         """Values on another grid. Beyond the edge they are `outside`, or by default the nearest voxel's."""
         matrix = np.linalg.inv(self.grid.index_to_world) @ grid.index_to_world
+        scale = matrix.diagonal()[:3]
+        # Given only the diagonal, scipy takes a path that is several times faster.
+        linear = scale if np.allclose(matrix[:3, :3], np.diag(scale), rtol=0, atol=1e-9) else matrix[:3, :3]
         mode = "nearest" if outside is None else "grid-constant"
         output = np.empty(grid.shape, np.float32 if order else self.array.dtype)
-        ndimage.affine_transform(self.array, matrix, output=output, order=order, mode=mode, cval=outside or 0)
+        ndimage.affine_transform(
+            self.array, linear, matrix[:3, 3], output=output, order=order, mode=mode, cval=outside or 0
+        )
         return output
 
     def blurred(self, sigma_mm: float | np.ndarray) -> "Volume":

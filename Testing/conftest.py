@@ -32,3 +32,29 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PAROTIDSEG_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def small_atlas(tmp_path_factory):
+    """Four synthetic cases. Tests must not change it."""
+    from Testing.synthetic.heads import write_atlas
+
+    return write_atlas(tmp_path_factory.mktemp("atlas"), range(4))
+
+
+@pytest.fixture(scope="session")
+def builtin():
+    from ParotidSegLib import load_model
+
+    return load_model()
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command in this process, and returns its exit code, output and error output."""
+    from ParotidSegLib.cli import main
+
+    def run(*words):
+        return main(list(map(str, words))), *capsys.readouterr()
+
+    return run

@@ -37,7 +37,7 @@ def credibility(fit: Fit) -> float:
 
 def find_head(tissue: Volume, template: Template) -> Fit:
     """The best fit of the head template. Other poses are tried unless the straight one fits beyond doubt."""
-    smooth = tissue.blurred(4)
+    smooth = tissue.binned(_SEARCH_MM).blurred(3)
     search = _Search(smooth, template)
 
     def refined(start: np.ndarray) -> Fit:

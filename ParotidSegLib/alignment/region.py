@@ -21,8 +21,8 @@ _NO_HEAD = "no head found: the scan must be a CT that covers the parotid glands,
 _HEAD_BOX = Grid.spanning((-120, -104, -68), (120, 76, 52), (4, 4, 4))
 SAMPLED_HU = (-300, 400)
 """Clipping comes before interpolation, so that air and metal do not bleed into the soft tissue beside them."""
-_SIGMA_PER_VOXEL = 0.41
-"""The blur of linear interpolation, as a standard deviation."""
+_SIGMA_PER_VOXEL = 0.2
+"""Coarse scans are mostly sampled from fine ones, not averaged, so their edges are sharp and a light blur matches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,9 @@ class Region:
         """HU on a grid of template space, no sharper than a scan with (z, y, x) voxels of `voxel_mm`."""
         clipped = self.hu.holding(np.clip(self.hu.array, *SAMPLED_HU))
         lacking = np.maximum(voxel_mm, grid.spacing_mm) ** 2 - self.hu.grid.spacing_mm**2
-        return clipped.blurred(_SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0))).resampled(self.placed(grid))
+        blurred = clipped.blurred(_SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0)))
+        # Cubic interpolation keeps the edges of coarse voxels; a blurred fine scan has no need of it.
+        return blurred.resampled(self.placed(grid), order=3 if self.hu.grid.spacing_mm[1] > 2 else 1)
 
 
 def find_regions(scan: Volume, template: Template, alignment: str) -> dict[Side, Region]:

@@ -45,7 +45,7 @@ class Template:
 
     @cached_property
     def side_target(self) -> Target:
-        return Target(Volume(self.side, SIDE_GRID), samples=self.side.size, stiffness=0.15)
+        return Target(Volume(self.side, SIDE_GRID), samples=self.side.size, stiffness=0.4)
 
 
 @cache

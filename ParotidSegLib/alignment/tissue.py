@@ -7,6 +7,7 @@ from ..volume import SKIN_HU, Volume, bounding_box
 _CURVE_HU = (-900, -200, -100, 60, 150, 600)
 FAT = 0.35
 _CURVE_VALUE = (0, 0.3, FAT, 0.55, 0.6, 1)
+_CURVE = np.interp(np.arange(_CURVE_HU[0], _CURVE_HU[-1] + 1), _CURVE_HU, _CURVE_VALUE).astype(np.float32)
 _LEAST_SLICE_CM2 = 20
 _MARGIN_MM = 16
 
@@ -25,4 +26,4 @@ def tissue_map(scan: Volume) -> Volume:
     body = coarse.array > SKIN_HU
     if body.any():
         coarse = coarse[bounding_box(body, int(_MARGIN_MM / coarse.grid.spacing_mm.max()))]
-    return coarse.holding(np.interp(coarse.array, _CURVE_HU, _CURVE_VALUE).astype(np.float32))
+    return coarse.holding(_CURVE.take((coarse.array - _CURVE_HU[0]).astype(np.intp), mode="clip"))

@@ -36,7 +36,9 @@ def add_case(atlas_folder: Path, scan: Scan, labels: sitk.Image, *, replace: boo
     if earlier and not (earlier.path / _MARKER).is_file():
         raise ParotidSegError(f"the atlas has this CT already, as {earlier.path}; remove that case first")
     if earlier and not replace:
-        raise ParotidSegError(f"the atlas has this CT already, as {earlier.path}; replace that case, or leave it")
+        raise ParotidSegError(
+            f"the atlas has this CT already, as {earlier.path}; replace that case (--overwrite), or leave it"
+        )
 
     def write(folder: Path) -> None:
         image = blank_like(scan.image, sitk.sitkInt16)

@@ -16,7 +16,7 @@ from ..sides import PAROTID_SNOMED_CODE, Side
 from .dicom_identity import patient_and_study
 from .dicom_series import DicomSeries
 from .dicom_volume import shifted
-from .grid import filled_slices, to_index
+from .grid import to_index
 from .planes import nearest_planes
 from .scan import Scan
 
@@ -26,7 +26,7 @@ def write_segmentation(
 ) -> None:
     """One binary frame for each gland on each original slice."""
     voxels, planes = sitk.GetArrayViewFromImage(labels), nearest_planes(scan)
-    filled = filled_slices(voxels)
+    filled = np.flatnonzero(voxels.max(axis=(1, 2)))
     used = np.flatnonzero((planes >= filled[0]) & (planes <= filled[-1]))
     corners_xy = to_index(scan.image, series.positions_lps)[:, :2]
     frames = np.zeros((len(used), *series.shape, len(names)), np.uint8)

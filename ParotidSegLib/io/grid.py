@@ -96,16 +96,3 @@ def orthogonal(image: sitk.Image, fill: float, source: object) -> sitk.Image:
     return sitk.Resample(
         image, size, sitk.Transform(), sitk.sitkLinear, origin, spacing_mm, axes.ravel().tolist(), fill
     )
-
-
-def filled_slices(voxels: np.ndarray) -> np.ndarray:
-    """The indices of the slices that hold anything but zeros."""
-    return np.flatnonzero(voxels.reshape(len(voxels), -1).max(axis=1))
-
-
-def bounding_box(voxels: np.ndarray) -> tuple[slice, slice, slice]:
-    """The z, y, x ranges that hold the non-zero voxels of an unsigned array, which has some."""
-    slices = filled_slices(voxels)
-    rows, columns = np.nonzero(voxels[slices[0] : slices[-1] + 1].max(axis=0))
-    z, y, x = (slice(int(indices.min()), int(indices.max()) + 1) for indices in (slices, rows, columns))
-    return z, y, x

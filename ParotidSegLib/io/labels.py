@@ -10,7 +10,8 @@ import SimpleITK as sitk
 from ..errors import ParotidSegError
 from ..files import atomic
 from ..sides import Side
-from .grid import blank_like, bounding_box, same_grid, writable
+from ..volume import bounding_box
+from .grid import blank_like, same_grid, writable
 from .image_file import WRITABLE_EXTENSIONS, write_image
 from .listing import SEGMENTATION, image_extension
 from .mask_files import named_structures, numbered_structures

@@ -17,7 +17,8 @@ from ..sides import Side
 from .dicom_file import CT_IMAGE_STORAGE, DicomFile, text
 from .dicom_identity import item, patient_and_study
 from .dicom_series import DicomSeries
-from .grid import bounding_box, to_lps
+from ..volume import bounding_box
+from .grid import to_lps
 from .planes import nearest_planes, slice_heights
 from .polygons import trace
 from .scan import Scan

@@ -24,7 +24,7 @@ _PAPER_CUT = 0.5
 _EXTENDED_CUT = 0.42
 
 
-class _Scenario:
+class Scenario:
     """What a scenario of the paper's section 3 uses."""
 
     def __init__(self, space: Space, settings: Settings) -> None:
@@ -61,7 +61,7 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
 
     The second stage learns from the maps that a part draws for the patients that it has not seen.
     """
-    scenario, random = _Scenario(space, settings), np.random.default_rng(0)
+    scenario, random = Scenario(space, settings), np.random.default_rng(0)
     folds = patient_folds(examples) if scenario.stages == 2 else np.full(len(examples), -1)
     parts = max(folds.max() + 1, 1)
     images = [scenario.image(space.hu(example.region)) for example in examples]
@@ -106,7 +106,7 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
 
 
 def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
-    scenario = _Scenario(space, settings)
+    scenario = Scenario(space, settings)
     eigenmaps = {name: Eigenmap(**part(f"eigenmap{name}", arrays)) for name in scenario.patch_types}
     first, *later = (
         [Trees(**part(f"stage{stage}/{n}", arrays)) for n in range(len(scenario.targets))]

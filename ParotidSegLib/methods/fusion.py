@@ -13,6 +13,7 @@ from .descriptor import Projection
 from .folds import FOLDS, patient_folds
 from .fusion_features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, vote_map
 from .isolation import learner_processes
+from .offset import common_offset, leftward_offset
 from .prototypes import Clustering, Prototypes
 from .space import Example, Space
 
@@ -20,17 +21,19 @@ _DIMENSIONS = 40
 _MOST_PATCHES = 600_000
 _MOST_ROWS = 500_000
 _ROUNDS = (16, 300)
+_LARGE_ATLAS_GLANDS = 120
 _CUTS = (0.38, 0.4, 0.42, 0.44, 0.46, 0.48, 0.5)
-_BLENDS = (0.6, 0.8, 1.0)
-"""The second stage's share of the result. The votes are the rest."""
 
 
-def _refined(hu: np.ndarray, votes: np.ndarray, networks: Sequence[Arrays], space: Space) -> np.ndarray:
-    """The second stage labels each voxel's 27 neighbours; its overlapping answers are averaged."""
+def _refined(hu: np.ndarray, votes: np.ndarray, networks: Sequence[Arrays], blend: float, space: Space) -> np.ndarray:
+    """The second stage labels each voxel's 27 neighbours; its overlapping answers are averaged.
+
+    They make up the share `blend` of the result, and the votes make up the rest.
+    """
     voxels = doubtful_voxels(votes)
     rows = context_rows(hu, votes, voxels, space)
     patches = np.mean([network.run(layers, rows) for layers in networks], axis=0)
-    return overlap_mean(patches, np.ones(1), voxels, NEIGHBOURS, space.grid.shape)
+    return blend * overlap_mean(patches, np.ones(1), voxels, NEIGHBOURS, space.grid.shape) + (1 - blend) * votes
 
 
 def _dice(mask: np.ndarray, gland: np.ndarray) -> float:
@@ -42,24 +45,28 @@ class _Training:
 
     def __init__(self, examples: Sequence[Example], space: Space, settings: Settings) -> None:
         self.space, self.settings, self.random = space, settings, np.random.default_rng(0)
-        self.folds = patient_folds(examples)
+        self.examples, self.folds = examples, patient_folds(examples)
         self.patients = np.array([example.patient for example in examples])
         self.images = [space.hu(example.region) for example in examples]
         self.labels = [np.rint(255 * example.gland(space.grid)).astype(np.uint8) for example in examples]
         self.glands = [labels > 127 for labels in self.labels]
-        self.count = min(len(space.alternate_voxels), _MOST_PATCHES // len(examples))
+        self.count = min(len(space.voxels) // 2, _MOST_PATCHES // len(examples))
+        # A large atlas can teach larger networks, which then earn a larger share of the result.
+        self.hidden, self.blend = ((192, 64), 0.85) if len(examples) >= _LARGE_ATLAS_GLANDS else ((96, 48), 0.6)
         self.trust = np.ones(len(examples))
         self.queries: list[np.ndarray] = []
         self.votes: list[np.ndarray] = []
 
     def cluster(self, projection: Projection, progress: Progress) -> Clustering:
-        voxels, descriptors, labels = self.space.alternate_voxels, [], []
+        descriptors, labels = list[np.ndarray](), []
         for hu, image_labels in zip(self.images, self.labels, strict=True):
             progress(0.5 * len(labels) / len(self.images), "Describing the atlas's patches")
-            self.queries.append(projection(descriptor_blocks(hu, voxels, self.space, self.settings)))
-            chosen = self.random.permutation(len(voxels))[: self.count]
-            descriptors.append(self.queries[-1][chosen])
-            labels.append(gather(image_labels, voxels[chosen], LABEL_PATCH))
+            voxels = self.space.sampled_voxels(self.count, self.random)
+            blocks = descriptor_blocks(hu, np.r_[voxels, self.space.sparse_voxels], self.space, self.settings)
+            own, queries = np.split(projection(blocks), [self.count])
+            descriptors.append(own)
+            self.queries.append(queries.copy())
+            labels.append(gather(image_labels, voxels, LABEL_PATCH))
         progress(0.5, "Merging the patches into prototypes")
         return Clustering(np.vstack(descriptors), np.vstack(labels), self.patients.repeat(self.count))
 
@@ -90,22 +97,21 @@ class _Training:
                 voxels = voxels[: int(trust * min(len(voxels), _MOST_ROWS // len(self.images)))]
                 rows.append(context_rows(hu, votes, voxels, self.space).astype(np.float16))
                 truth.append(gather(gland, voxels, NEIGHBOURS))
-            rounds, jobs = int(np.clip(0.8 * len(rows), *_ROUNDS)), []
+            rounds, jobs = int(np.clip(len(rows), *_ROUNDS)), []
             for fold in range(FOLDS):
                 seen = np.flatnonzero(self.folds != fold)
-                jobs.append(([rows[n] for n in seen], [truth[n] for n in seen], rounds, fold))
+                jobs.append(([rows[n] for n in seen], [truth[n] for n in seen], self.hidden, rounds, fold))
             return learn("fit_network", jobs, span(progress, 0.2, 1), "Training the second stage")
 
     def calibrate(self, networks: Sequence[Arrays], progress: Progress) -> Arrays:
-        """The blend and the cut with the best Dice on patients that neither stage has learned from."""
-        scores = np.zeros((len(_BLENDS), len(_CUTS)))
+        """The cut and the offset that suit patients whom neither stage has learned from."""
+        scores, offsets = np.zeros(len(_CUTS)), []
         for n, (votes, gland) in enumerate(zip(self.votes, self.glands, strict=True)):
             progress(n / len(self.votes), "Calibrating the cut")
-            refined = _refined(self.images[n], votes, [networks[self.folds[n]]], self.space)
-            blends = [blend * refined + (1 - blend) * votes for blend in _BLENDS]
-            scores += self.trust[n] * np.array([[_dice(both > cut, gland) for cut in _CUTS] for both in blends])
-        blend, cut = np.unravel_index(scores.argmax(), scores.shape)
-        return {"cut": np.array(_CUTS[cut]), "blend": np.array(_BLENDS[blend])}
+            probability = _refined(self.images[n], votes, [networks[self.folds[n]]], self.blend, self.space)
+            scores += self.trust[n] * np.array([_dice(probability > cut, gland) for cut in _CUTS])
+            offsets.append(leftward_offset(self.examples[n], self.space, probability, self.labels[n] / 255))
+        return {"cut": np.array(_CUTS[scores.argmax()]), "offset": common_offset(offsets, self.patients)}
 
 
 def train(examples: Sequence[Example], space: Space, settings: Settings, progress: Progress) -> Arrays:
@@ -118,7 +124,7 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     del clustering
     training.queries.clear()
     networks = training.second_stage(span(progress, 0.55, 0.92))
-    arrays = training.calibrate(networks, span(progress, 0.92, 1))
+    arrays = training.calibrate(networks, span(progress, 0.92, 1)) | {"blend": np.array(training.blend)}
     for fold, layers in enumerate(networks):
         arrays |= nested(f"network{fold}", layers)
     return arrays | nested("projection", asdict(projection)) | nested("prototypes", asdict(prototypes))
@@ -129,8 +135,8 @@ def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
     networks, blend = [part(f"network{fold}", arrays) for fold in range(FOLDS)], float(arrays["blend"])
 
     def predict(hu: np.ndarray) -> np.ndarray:
-        queries = projection(descriptor_blocks(hu, space.alternate_voxels, space, settings))
+        queries = projection(descriptor_blocks(hu, space.sparse_voxels, space, settings))
         votes = vote_map(prototypes.vote(queries, settings.neighbours), space)
-        return blend * _refined(hu, votes, networks, space) + (1 - blend) * votes
+        return _refined(hu, votes, networks, blend, space)
 
     return predict

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..features import WINDOW_HU
+from ..features.histograms import entropy
 from ..features.patches import CENTRE, NEIGHBOURS, box_offsets, gather, overlap_mean
 from ..settings import Settings
 from .descriptor import Blocks, feature_and_location_blocks
@@ -20,15 +21,20 @@ def _channels(hu: np.ndarray, median: float, width: float) -> tuple[np.ndarray, 
     return np.tanh((hu - median) / 60), np.exp(-0.5 * ((hu - median) / width) ** 2), np.clip(hu, -200, 300) / 120
 
 
+def _detail(hu: np.ndarray, space: Space) -> np.ndarray:
+    """HU relative to the surroundings."""
+    window = np.clip(hu, *WINDOW_HU)
+    return np.tanh((window - space.smoothed(window, 6)) / 30)
+
+
 def descriptor_blocks(hu: np.ndarray, voxels: np.ndarray, space: Space, settings: Settings) -> Blocks:
     """Wachinger's descriptor, with six views of the neighbourhood in place of its one patch."""
     relative, likeness, plain = _channels(hu, gland_tissue(hu, space.mean_shape)[0], 22)
-    window = np.clip(hu, *WINDOW_HU)
     views = (
         (0.2, relative, 1),
         (0.3, likeness, 1),
         (0.2, plain, 1),
-        (0.3, np.tanh((window - space.smoothed(window, 6)) / 30), 1),
+        (0.3, _detail(hu, space), 1),
         (0.2, space.smoothed(likeness, 2.4), 2),
         (0.2, space.smoothed(plain, 2.4), 2),
     )
@@ -38,12 +44,13 @@ def descriptor_blocks(hu: np.ndarray, voxels: np.ndarray, space: Space, settings
 
 def vote_map(patches: np.ndarray, space: Space) -> np.ndarray:
     """Multi-point votes, in which the middle of a label patch counts most."""
-    return overlap_mean(patches, _VOTE_KERNEL, space.alternate_voxels, LABEL_PATCH, space.grid.shape)
+    return overlap_mean(patches, _VOTE_KERNEL, space.sparse_voxels, LABEL_PATCH, space.grid.shape)
 
 
 def doubtful_voxels(votes: np.ndarray) -> np.ndarray:
-    """Those that the second stage looks at."""
-    return np.argwhere(votes > _DOUBTFUL)
+    """Those that the second stage looks at. Every second one is enough, because it labels their neighbours too."""
+    voxels = np.argwhere(votes > _DOUBTFUL)
+    return voxels[voxels.sum(axis=1) % 2 == 0]
 
 
 def context_rows(hu: np.ndarray, votes: np.ndarray, voxels: np.ndarray, space: Space) -> np.ndarray:
@@ -60,6 +67,10 @@ def context_rows(hu: np.ndarray, votes: np.ndarray, voxels: np.ndarray, space: S
         (space.smoothed(relative, 2.4), 2 * _CROSS),
         (space.smoothed(likeness, 2.4), 2 * NEIGHBOURS),
         (space.smoothed(plain, 2.4), 2 * NEIGHBOURS),
+        (space.smoothed(likeness, 4), 4 * NEIGHBOURS),
+        (space.smoothed(plain, 4), 4 * NEIGHBOURS),
+        (_detail(hu, space), NEIGHBOURS),
+        (entropy(np.clip(hu, *WINDOW_HU), (3, 3, 3)).maps[0] - 1.3, NEIGHBOURS),
     )
     positions_mm = space.positions_mm(voxels)
     centre_mm = space.positions_mm(np.array(ndimage.center_of_mass(votes + 1e-9)))

@@ -10,7 +10,6 @@ from .trees import joined_trees
 _TREE_SAMPLES = 20_000
 _TREE_DEPTH = 14
 _LEAF_SAMPLES = 8
-_HIDDEN_UNITS = (96, 48)
 _BATCH = 256
 _BATCHES_A_ROUND = 32
 
@@ -57,12 +56,14 @@ def network_arrays(network: MLPClassifier) -> Arrays:
     return {str(number): np.vstack(layer) for number, layer in enumerate(layers)}
 
 
-def fit_network(row_parts: list[np.ndarray], label_parts: list[np.ndarray], rounds: int, seed: int) -> Arrays:
+def fit_network(
+    row_parts: list[np.ndarray], label_parts: list[np.ndarray], hidden: tuple[int, ...], rounds: int, seed: int
+) -> Arrays:
     """A perceptron with one output a label. Its weights are averaged over the second half of the training."""
     random, rows, labels = np.random.default_rng(seed), np.vstack(row_parts), np.vstack(label_parts)
     row_parts.clear()
     network = MLPClassifier(
-        _HIDDEN_UNITS, batch_size=_BATCH, alpha=1e-3, learning_rate_init=2e-3, shuffle=False, random_state=seed
+        hidden, batch_size=_BATCH, alpha=1e-3, learning_rate_init=2e-3, shuffle=False, random_state=seed
     )
     states = []
     for _ in range(rounds):

@@ -17,8 +17,10 @@ _ROUNDS = 4
 _PATIENTS_A_PROTOTYPE = 5
 
 
-def _membership(classes: np.ndarray, count: int, weights: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array((weights.astype(np.float32), (classes, np.arange(len(classes)))), (count, len(classes)))
+def _membership(classes: np.ndarray, count: int) -> sparse.csr_array:
+    return sparse.csr_array(
+        (np.ones(len(classes), np.float32), (classes, np.arange(len(classes)))), (count, len(classes))
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Prototypes:
 
     @cached_property
     def _search(self) -> ApproximateSearch:
-        return ApproximateSearch(self.descriptors, self.cells)
+        return ApproximateSearch(self.descriptors, self.cells, probes=4)
 
     def vote(self, queries: np.ndarray, count: int, without: "Share | None" = None) -> np.ndarray:
         """The mean label patch of each query's nearest prototypes, leaving out one patient's share if it is given."""
@@ -64,7 +66,7 @@ class Share:
 
 
 class Clustering:
-    """K-means over the atlas's patches. A cluster of too few patients is dissolved into its neighbours."""
+    """K-means over the atlas's patches. A cluster of too few patients, or mostly of one, is dissolved."""
 
     def __init__(self, descriptors: np.ndarray, labels: np.ndarray, patients: np.ndarray) -> None:
         self._descriptors, self._labels, self._patients = descriptors, labels, patients
@@ -73,12 +75,14 @@ class Clustering:
         centres = descriptors[np.random.default_rng(0).permutation(len(descriptors))[:count]]
         self._cells = cell_centres(centres)
         for _ in range(_ROUNDS):
-            classes = np.maximum(ApproximateSearch(centres, self._cells, 3)(descriptors, 1)[1][:, 0], 0)
-            pairs = np.unique(classes * (patients.max() + 1) + patients)
-            breadth = np.bincount(pairs // (patients.max() + 1), minlength=len(centres))
-            self._members = _membership(classes, len(centres), np.ones(len(classes)))[breadth >= least]
+            classes = np.maximum(ApproximateSearch(centres, self._cells, probes=3)(descriptors, 1)[1][:, 0], 0)
+            members = _membership(classes, len(centres))
+            counts = members @ _membership(patients, patients.max() + 1).T
+            breadth, largest = (counts > 0).sum(axis=1), counts.max(axis=1).toarray().ravel()
+            kept = (breadth >= least) & (largest * least <= 2.5 * counts.sum(axis=1))
+            self._members = members[kept]
             centres = self._members @ descriptors / self._members.sum(axis=1)[:, None]
-        self._centres, self._breadth = centres, breadth[breadth >= least]
+        self._centres, self._breadth = centres, breadth[kept]
 
     def prototypes(self, weights: np.ndarray) -> Prototypes:
         """With a weight for each patch, which decides how much its labels count."""

@@ -63,6 +63,11 @@ class Space:
     def alternate_voxels(self) -> np.ndarray:
         return self.voxels[self.voxels.sum(axis=1) % 2 == 0]
 
+    @cached_property
+    def sparse_voxels(self) -> np.ndarray:
+        """A quarter of the voxels, spread evenly: a body-centred lattice."""
+        return self.voxels[(self.voxels % 2).sum(axis=1) % 3 == 0]
+
     def sampled_voxels(self, count: int, random: np.random.Generator) -> np.ndarray:
         return self.voxels[np.sort(random.permutation(len(self.voxels))[:count])]
 

@@ -42,7 +42,8 @@ def preview_png(scan: Volume, masks: Mapping[Side, Volume], references: Mapping[
 def _panel(scan: Volume, outlines: list[tuple[Volume, tuple[int, int, int]]], view: Grid) -> np.ndarray:
     """Palette numbers: 248 greys, then one for each outline."""
     low, high = _WINDOW_HU
-    pixels = np.clip((scan.resampled(view, AIR_HU) - low) * (247 / (high - low)), 0, 247).astype(np.uint8)
+    hu = scan[scan.grid.box_around(view.corners())].resampled(view, AIR_HU)
+    pixels = np.clip((hu - low) * (247 / (high - low)), 0, 247).astype(np.uint8)
     for number, (mask, _) in enumerate(outlines):
         box = view.box_around(mask.grid.corners())
         inside = mask.holding(mask.array.astype(np.uint8)).resampled(view[box], outside=0) > 0.5

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
+from ParotidSegLib.volume import Volume
+
 
 def outside_skin(scan):
     """The air around the patient in an upright scan."""
@@ -46,3 +48,16 @@ def with_streaks(scan, centre, seed, strength_hu=250):
             layer += strength_hu * rays * np.minimum(60 / (radius[index] + 1), 5) * (part.array[index] > -500)
             layer[radius[index] < 5] = 3071
     return scan.holding(np.clip(array, -1024, 3071).astype(np.int16))
+
+
+ARTEFACTS = ("bolus", "bolus without a seam", "bolus over an air gap", "mild streaks", "heavy streaks")
+
+
+def with_artefact(case, name, seed):
+    """A contoured case's image with one of `ARTEFACTS`. Bolus is 5, 10 or 15 mm thick, at -100 to 50 HU."""
+    random, scan = np.random.default_rng(seed), Volume.view_of(case.scan.image)
+    centres = [scan.grid.points(Volume.view_of(mask).array).mean(axis=0) for mask in case.masks.values()]
+    if "streaks" in name:
+        return with_streaks(scan, np.mean(centres, axis=0), seed, 250 if "heavy" in name else 80).to_image()
+    thickness_mm, hu, gap_mm = random.choice([5, 10, 15]), random.uniform(-100, 50), random.uniform(3, 6)
+    return with_bolus(scan, centres, thickness_mm, hu, gap_mm * ("gap" in name), seamless="seam" in name).to_image()

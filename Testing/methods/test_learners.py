@@ -1,0 +1,62 @@
+"""scikit-learn stays out of pytest's process too, so these tests run scripts."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+ARRAYS_MATCH = """
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
+from ParotidSegLib.methods import learners, network, trees
+
+rows = np.random.default_rng(0).normal(size=(5000, 6)).astype(np.float32)
+labels = np.c_[rows[:, 0] * rows[:, 1] > 0, rows[:, 2] > 1]
+forest = RandomForestClassifier(5, min_samples_leaf=3, random_state=0).fit(rows[:900], labels[:900, 0])
+found = trees.Trees(**learners.forest_arrays(forest))(rows)
+np.testing.assert_allclose(found, forest.predict_proba(rows)[:, 1], atol=1e-6)
+perceptron = MLPClassifier((9, 5), max_iter=20, random_state=0).fit(rows, labels)
+found = network.run(learners.network_arrays(perceptron), rows)
+np.testing.assert_allclose(found, perceptron.predict_proba(rows), atol=1e-5)
+"""
+
+WATCH_IMPORTS = """
+import os, sys
+
+class Watch:
+    def find_spec(self, name, path=None, target=None):
+        if name in ("faiss", "sklearn"):
+            with open(os.path.join(os.environ["IMPORT_LOG"], f"{os.getpid()}.{name}"), "w"):
+                pass
+
+sys.meta_path.insert(0, Watch())
+"""
+
+EVERYTHING = """
+import sys
+import ParotidSegLib as parotidseg
+
+atlas, out = sys.argv[1:]
+parotidseg.run_batch(atlas, out + "/first")
+for settings in parotidseg.Settings(), parotidseg.Settings(method="forest", trees=1, grid_mm=5, scenario="II"):
+    parotidseg.train(atlas, settings).save(out + "/model")
+    assert all(case.status == "done" for case in parotidseg.run_batch(atlas, out + "/second", out + "/model"))
+"""
+
+
+def test_plain_arrays_predict_as_scikit_learn_does():
+    done = subprocess.run([sys.executable, "-c", ARRAYS_MATCH], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_faiss_and_scikit_learn_never_share_a_process(small_atlas, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(WATCH_IMPORTS)
+    variables = {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT))), "IMPORT_LOG": str(tmp_path)}
+    variables["PAROTIDSEG_CACHE"] = str(tmp_path / "cache")
+    subprocess.run([sys.executable, "-c", EVERYTHING, small_atlas, tmp_path], env=os.environ | variables, check=True)
+    with_faiss, with_sklearn = ({path.stem for path in tmp_path.glob(f"*.{name}")} for name in ("faiss", "sklearn"))
+    assert with_faiss and with_sklearn
+    assert not with_faiss & with_sklearn

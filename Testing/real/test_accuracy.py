@@ -1,0 +1,35 @@
+"""The accuracy that must not be lost, on OpenKBP's validation patients."""
+
+import numpy as np
+import pytest
+
+from ParotidSegLib import Settings, evaluate, segment, train
+from ParotidSegLib.io.atlas import find_cases, read_case
+from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
+from Testing.synthetic.heads import gland_dice
+
+
+@pytest.mark.parametrize(("method", "least"), [("fusion", 0.765), ("nlm", 0.75), ("forest", 0.74)])
+def test_atlas_17(atlas17, validation, method, least):
+    dice = list(evaluate(validation, train(atlas17, Settings(method))).values(method).values())
+    assert len(dice) == 58
+    assert np.mean(dice) >= least
+    assert min(dice) >= 0.25
+
+
+@pytest.fixture(scope="module")
+def clean(validation, builtin):
+    return list(evaluate(validation, builtin).values("fusion").values())
+
+
+def test_the_builtin_model(clean):
+    assert np.mean(clean) >= 0.765
+    assert min(clean) >= 0.25
+
+
+@pytest.mark.parametrize("artefact", ARTEFACTS)
+def test_bolus_and_streaks_cost_little(validation, builtin, clean, artefact):
+    dice = []
+    for seed, case in enumerate(map(read_case, find_cases(validation))):
+        dice += gland_dice(segment(with_artefact(case, artefact, seed), builtin).labels, case.masks)
+    assert np.mean(clean) - np.mean(dice) <= 0.02

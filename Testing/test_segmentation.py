@@ -1,0 +1,106 @@
+from itertools import permutations, product
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+from scipy import ndimage
+
+from ParotidSegLib import Cancelled, ParotidSegError, Side, read_scan, segment
+from ParotidSegLib.alignment.template import GLAND_CENTRE
+from ParotidSegLib.volume import Volume
+from Testing.synthetic.artefacts import with_bolus, with_streaks
+from Testing.synthetic.dicom import write_series
+from Testing.synthetic.heads import gland_dice, head, volume_of
+from Testing.synthetic.volumes import geometry
+
+
+@pytest.fixture(scope="module")
+def case():
+    return head(9)
+
+
+@pytest.fixture(scope="module")
+def result(case, builtin):
+    return segment(case[0], builtin)
+
+
+def test_each_gland_has_its_side_its_grid_and_its_figures(case, result):
+    image, masks = case
+    assert geometry(result.labels) == geometry(image)
+    assert min(gland_dice(result.labels, masks)) > 0.8
+    labels, hu = volume_of(result.labels), volume_of(image).array
+    assert labels.grid.points(labels.array == 1)[:, 0].min() > 0
+    for side, gland in result.glands.items():
+        assert gland.volume_ml == pytest.approx((labels.array == side).sum() * 3.5 * 3.5 * 2.5 / 1000, abs=0.01)
+        assert gland.mean_hu == pytest.approx(hu[labels.array == side].mean(), abs=0.06)
+        assert gland.reasons == []
+
+
+def test_every_axis_order_and_flip_gives_the_same_labels(case, builtin, result):
+    expected = volume_of(result.labels).array
+    for order, flips in product(permutations(range(3)), product([False, True], repeat=3)):
+        turned = sitk.Flip(sitk.PermuteAxes(case[0], order), flips)
+        labels = segment(turned, builtin).labels
+        assert geometry(labels) == geometry(turned)
+        assert (volume_of(labels).upright().array != expected).sum() <= 2
+
+
+def test_one_side_is_the_same_as_with_both(case, builtin, result):
+    alone, both = segment(case[0], builtin, sides=[Side.RIGHT]), volume_of(result.labels).array
+    assert list(alone.glands) == [Side.RIGHT]
+    np.testing.assert_array_equal(volume_of(alone.labels).array, both * (both == 2))
+
+
+def test_the_probability_lies_where_the_labels_do(result, builtin):
+    labels = volume_of(result.labels)
+    likely = volume_of(result.probability_image()).resampled(labels.grid, outside=0, order=0) > builtin.cut
+    assert (likely != (labels.array > 0)).sum() < 0.03 * likely.sum()
+
+
+def test_progress_rises_and_can_cancel(case, builtin):
+    seen = []
+
+    def progress(fraction, step):
+        seen.append(fraction)
+        if "right" in step:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        segment(case[0], builtin, progress=progress)
+    assert seen == sorted(set(seen))
+    assert len(seen) > 2
+
+
+def test_a_wide_gap_is_refused_at_the_glands_only(case, builtin, tmp_path):
+    write_series(case[0], tmp_path / "at", slices=[n for n in range(47) if not 24 < n < 31])
+    write_series(case[0], tmp_path / "below", slices=[n for n in range(47) if not 1 < n < 8])
+    with pytest.raises(ParotidSegError, match="slices are missing at the left gland"):
+        segment(read_scan(tmp_path / "at"), builtin)
+    assert segment(read_scan(tmp_path / "below"), builtin).glands[Side.LEFT].volume_ml > 15
+
+
+def replaced_gland(scan, mask, hu):
+    return scan.holding(np.where(ndimage.binary_dilation(mask) & (scan.array > -200), hu + scan.array // 4, scan.array))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda scan, _: scan[:32, :, :], "scan ends inside"),
+        (lambda scan, _: with_streaks(scan, np.zeros(3), 0), "dental metal"),
+        (lambda scan, _: with_bolus(scan, [GLAND_CENTRE], 10, 0), "Bolus"),
+        (lambda scan, mask: replaced_gland(scan, mask, -105), "after surgery"),
+        (
+            lambda scan, _: scan.holding(
+                np.where(scan.grid.points()[:, 0].reshape(scan.grid.shape) > 24, np.minimum(scan.array, 40), scan.array)
+            ),
+            "alignment is weak",
+        ),
+        (lambda scan, _: Volume(scan.array, scan.grid.moved(np.diag([1.35, 1.35, 1.35, 1]))), "unusually large"),
+    ],
+)
+def test_reasons_to_look_twice(case, builtin, result, spoil, reason):
+    spoiled = spoil(volume_of(case[0]), volume_of(case[1][Side.LEFT]).array)
+    gland = segment(spoiled.to_image(), builtin).glands[Side.LEFT]
+    assert any(reason in text for text in gland.reasons), gland
+    assert gland.confidence < result.glands[Side.LEFT].confidence
