@@ -31,9 +31,9 @@ class Option:
 
     def check(self, value: Any) -> None:
         kind = type(self.default)
-        if not isinstance(value, (int, float) if kind is float else kind):
+        if not (isinstance(value, kind) or (kind is float and type(value) is int)):
             raise ParotidSegError(f"{self.name} must be of type {kind.__name__}, not {value!r}")
-        for item in value if kind is tuple else (value,):
+        for item in value if isinstance(value, tuple) else (value,):
             if self.choices and item not in self.choices:
                 raise ParotidSegError(f"{self.name} must be one of {', '.join(self.choices)}, not {item!r}")
         if self.bounds and not self.bounds[0] <= value <= self.bounds[1]:

@@ -83,6 +83,14 @@ def replaced_gland(scan, mask, hu):
     return scan.holding(np.where(ndimage.binary_dilation(mask) & (scan.array > -200), hu + scan.array // 4, scan.array))
 
 
+def scrambled_left_side(scan, _):
+    array = scan.array.copy()
+    left = array[:, :, 39:]
+    blotches = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=left.shape), 1.5)
+    left[left > -200] = np.where(blotches > 1.5 * blotches.std(), 600, np.minimum(left, 40))[left > -200]
+    return scan.holding(array)
+
+
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
@@ -90,12 +98,7 @@ def replaced_gland(scan, mask, hu):
         (lambda scan, _: with_streaks(scan, np.zeros(3), 0), "dental metal"),
         (lambda scan, _: with_bolus(scan, [GLAND_CENTRE], 10, 0), "Bolus"),
         (lambda scan, mask: replaced_gland(scan, mask, -105), "after surgery"),
-        (
-            lambda scan, _: scan.holding(
-                np.where(scan.grid.points()[:, 0].reshape(scan.grid.shape) > 24, np.minimum(scan.array, 40), scan.array)
-            ),
-            "alignment is weak",
-        ),
+        (scrambled_left_side, "alignment is weak"),
         (lambda scan, _: Volume(scan.array, scan.grid.moved(np.diag([1.35, 1.35, 1.35, 1]))), "unusually large"),
     ],
 )

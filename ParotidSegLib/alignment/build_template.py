@@ -78,5 +78,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("atlas", type=Path)
     built, sample = build(parser.parse_args().atlas)
-    np.savez_compressed(TEMPLATE_FILE, **{name: array.astype(np.float16) for name, array in built.arrays().items()})
+    head, side, gland = (array.astype(np.float16) for array in (built.head, built.side, built.gland))
+    np.savez_compressed(TEMPLATE_FILE, head=head, side=side, gland=gland)
     write_image(SAMPLE_FILE, sample.to_image())

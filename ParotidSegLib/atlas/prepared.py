@@ -19,6 +19,7 @@ from ..volume import Grid, Volume, bounding_box
 from .checks import gland_fault
 
 _FINEST_MM = 1.0
+_GLAND_ARRAYS = ("hu", "mask", "matrices", "quality")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class PreparedCase:
     """The region and the mask of each gland that passed the checks."""
 
     def save(self, path: Path) -> None:
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for side, (region, mask) in self.glands.items():
             fit = region.fit
             matrices = region.hu.grid.index_to_world, mask.grid.index_to_world, fit.template_to_scan
@@ -50,10 +51,7 @@ class PreparedCase:
             hu, mask, (hu_matrix, mask_matrix, fit), quality = (arrays[f"{side.word}/{n}"] for n in _GLAND_ARRAYS)
             region = Region(Volume(hu, Grid(hu.shape, hu_matrix)), Fit(fit, *quality))
             glands[side] = region, Volume(mask, Grid(mask.shape, mask_matrix))
-        return cls(**description | {"glands": glands})
-
-
-_GLAND_ARRAYS = ("hu", "mask", "matrices", "quality")
+        return replace(cls(**description), glands=glands)
 
 
 def scan_digest(scan: Scan) -> str:

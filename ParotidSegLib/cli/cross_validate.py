@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _changes(text: str) -> dict[str, Any]:
-    changes = {}
+    changes: dict[str, Any] = {}
     for word in text.split():
         name, _, value = word.partition("=")
         try:

@@ -14,10 +14,10 @@ from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_
 
 from .. import __version__
 from ..sides import Side
+from ..volume import bounding_box
 from .dicom_file import CT_IMAGE_STORAGE, DicomFile, text
 from .dicom_identity import item, patient_and_study
 from .dicom_series import DicomSeries
-from ..volume import bounding_box
 from .grid import to_lps
 from .planes import nearest_planes, slice_heights
 from .polygons import trace

@@ -65,13 +65,13 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     folds = patient_folds(examples) if scenario.stages == 2 else np.full(len(examples), -1)
     parts = max(folds.max() + 1, 1)
     images = [scenario.image(space.hu(example.region)) for example in examples]
-    eigenmaps = {}
+    eigenmaps: dict[str, Eigenmap] = {}
     for name in scenario.patch_types:
         progress(0.03 * len(eigenmaps), "Computing the eigenmaps")
         landmarks = [space.sampled_voxels(_LANDMARKS // len(images) + 1, random) for _ in images]
         patches = [gather(image, voxels, PATCH_TYPES[name]) for image, voxels in zip(images, landmarks, strict=True)]
         eigenmaps[name] = Eigenmap.fitting(np.vstack(patches))
-    rows, chosen, labels = [], [], []
+    rows, chosen, labels = list[np.ndarray](), [], []
     for example, image in zip(examples, images, strict=True):
         progress(0.1 + 0.2 * len(rows) / len(images), "Embedding the atlas's patches")
         rows.append(scenario.rows(image, eigenmaps))

@@ -58,7 +58,7 @@ class _Training:
         self.votes: list[np.ndarray] = []
 
     def cluster(self, projection: Projection, progress: Progress) -> Clustering:
-        descriptors, labels = list[np.ndarray](), []
+        descriptors, labels = [], list[np.ndarray]()
         for hu, image_labels in zip(self.images, self.labels, strict=True):
             progress(0.5 * len(labels) / len(self.images), "Describing the atlas's patches")
             voxels = self.space.sampled_voxels(self.count, self.random)

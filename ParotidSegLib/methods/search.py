@@ -29,7 +29,7 @@ def cell_centres(rows: np.ndarray) -> np.ndarray:
         max_points_per_centroid=_SAMPLES_PER_CELL,
     )
     clustering.train(np.ascontiguousarray(rows, np.float32))
-    return clustering.centroids
+    return np.asarray(clustering.centroids)
 
 
 class ApproximateSearch:

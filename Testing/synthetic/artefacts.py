@@ -12,14 +12,14 @@ def outside_skin(scan):
 
 
 def with_bolus(scan, centres, thickness_mm, hu, gap_mm=0, noise_hu=8, seamless=True):
-    """A sheet that follows the skin within 60 mm of each centre. Without a seam, it also fills the skin's edge voxels."""
+    """A sheet on the skin within 60 mm of each centre. A seamless one also fills the skin's edge voxels."""
     array = scan.array.copy()
     box = scan.grid.box_around(np.r_[np.array(centres) - 80, np.array(centres) + 80])
     part, spacing = scan[box], scan.grid.spacing_mm
     outside = outside_skin(part)
     points = part.grid.points().reshape(*outside.shape, 3)
     near = np.any([np.linalg.norm(points - centre, axis=-1) < 60 for centre in centres], axis=0)
-    near[[~(~layer).any() for layer in outside]] = False
+    near[[layer.all() for layer in outside]] = False
     height = ndimage.distance_transform_edt(outside, spacing)
     material = hu + np.random.default_rng(1).normal(0, noise_hu, outside.shape)
     sheet = near & outside & (height > gap_mm) & (height <= gap_mm + thickness_mm)
