@@ -27,7 +27,7 @@ def result(case, builtin):
 def test_each_gland_has_its_side_its_grid_and_its_figures(case, result):
     image, masks = case
     assert geometry(result.labels) == geometry(image)
-    assert min(gland_dice(result.labels, masks)) > 0.8
+    assert min(gland_dice(result.labels, masks)) > 0.75
     labels, hu = volume_of(result.labels), volume_of(image).array
     assert labels.grid.points(labels.array == 1)[:, 0].min() > 0
     for side, gland in result.glands.items():

@@ -16,23 +16,18 @@ from ParotidSegLib.volume import Grid, Volume, largest_component, translation
 
 CROP_MM = (-105, -100, -70), (105, 75, 50)
 WINDOW_HU = (-300, 400)
-MABS_CUT = 0.3
+MABS_CUT = 0.2
 MABS_REGISTRATION = """
-[STAGE]
-xform=affine
-optim=rsg
-impl=itk
-max_its=40
-res=2 2 2
 [STAGE]
 xform=bspline
 impl=plastimatch
-grid_spac=50 50 50
-regularization_lambda=10
+grid_spac=80 80 80
+curvature_penalty=100
 max_its=30
 res=2 2 2
 [STAGE]
-grid_spac=25 25 25
+grid_spac=30 30 30
+max_its=12
 res=1 1 1
 """
 

@@ -53,7 +53,7 @@ def everyday(setup):
     ):
         cost = median_cost(lambda s=suffix, m=more: parotidseg("segment", planning, "-o", setup.fresh(s), *m), 9)
         rows.append([f"The planning CT to {name}", cost])
-    for count in (15, 17, 152):
+    for count in (15, 17, 152):  # 15 is a tenth of the largest
         model, cost = trained(setup, setup.atlas(count))
         rows.append([f"Training on {count} cases", cost])
         rows.append(

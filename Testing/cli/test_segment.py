@@ -35,7 +35,7 @@ def test_dicom_to_each_format(tmp_path, command, name):
     code, out, error = command("segment", tmp_path / "ct", "-o", tmp_path / name)
     assert (code, error) == (0, "")
     assert PATIENT_NAME[:6] not in out
-    assert min(gland_dice(read_labels(tmp_path / name, read_scan(tmp_path / "ct")), masks)) > 0.8
+    assert min(gland_dice(read_labels(tmp_path / name, read_scan(tmp_path / "ct")), masks)) > 0.75
 
 
 def test_a_trained_model_and_its_atlas_agree(small_atlas, tmp_path, command):

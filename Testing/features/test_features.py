@@ -113,4 +113,4 @@ def test_the_probability_of_boundary_is_high_only_near_a_boundary(image):
     row = maps("mpb", image)[0, 8, 15, 8:-8]
     assert row[9:15].max() > 0.25
     assert row[:3].max() < 0.05
-    assert row[-3:].max() < 0.05
+    assert row[20:23].max() < 0.05
