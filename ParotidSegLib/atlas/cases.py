@@ -21,16 +21,12 @@ class Atlas:
     """`names` gives the glands' structure names outright."""
 
     def __init__(self, folder: Path | str, names: Mapping[Side, str] | None = None) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).absolute()
         self.cases = {case.name: case for case in find_cases(self.folder, names)}
         self._keys = {name: case_key(case) for name, case in self.cases.items()}
         self.key = key_of(self._keys)
         self.cache = cache_folder(self.folder)
         drop_stale(self.cache, [self.key, *self._keys.values()])
-
-    @property
-    def files(self) -> list[Path]:
-        return [path for case in self.cases.values() for path in case.files]
 
     def prepared(self, alignment: str, progress: Progress = silent) -> dict[str, PreparedCase]:
         """Every case by name. Only those that are new or changed are read. A duplicate keeps no gland."""

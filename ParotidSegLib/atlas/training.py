@@ -1,6 +1,7 @@
 """Training a model on an atlas."""
 
 import json
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,19 +24,13 @@ from .prepared import PreparedCase
 Notify = Callable[[str], None]
 
 
-def _warn(note: str) -> None:
-    import warnings
-
-    warnings.warn(note, stacklevel=2)
-
-
 def train(
     folder: Path | str,
     settings: Settings | None = None,
     *,
     names: Mapping[Side, str] | None = None,
     progress: Progress = silent,
-    notify: Notify = _warn,
+    notify: Notify = warnings.warn,
 ) -> Model:
     """Train on an atlas folder, or fetch the cached model if neither its files nor the settings have changed.
 

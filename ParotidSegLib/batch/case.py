@@ -93,6 +93,8 @@ def _run(order: Order, name: str, source: Path) -> Outcome:
         "structures": {side.word: order.names[side] for side in order.sides},
         "dicom_seg": order.dicom_seg,
     }
+    for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
+        shutil.rmtree(leftover)
     record = _read_record(folder)
     current = all(record.get(key) == value for key, value in origin.items())
     present = {path.name: path for path in folder.glob("*") if path.name in record["files"]}
@@ -102,8 +104,6 @@ def _run(order: Order, name: str, source: Path) -> Outcome:
         return Outcome(name, "skipped", edited, record["glands"])
     for file in {order.labels_name, PREVIEW} - ours.keys():
         check_output(folder / file, overwrite=order.overwrite, inputs=inputs)
-    for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
-        shutil.rmtree(leftover)
     if record.get("input") != origin["input"]:
         _remove(ours.values())  # contours of another scan must not outlive a failure on this one
 

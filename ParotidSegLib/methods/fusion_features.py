@@ -8,7 +8,7 @@ from ..features.histograms import entropy
 from ..features.patches import CENTRE, NEIGHBOURS, box_offsets, gather, overlap_mean
 from ..settings import Settings
 from .descriptor import Blocks, feature_and_location_blocks
-from .space import Space, gland_tissue
+from .space import Space, every_second, gland_tissue
 
 LABEL_PATCH = box_offsets((5, 5, 5))
 _VOTE_KERNEL = np.exp(-(LABEL_PATCH**2).sum(axis=1) / 3).astype(np.float32)
@@ -49,8 +49,7 @@ def vote_map(patches: np.ndarray, space: Space) -> np.ndarray:
 
 def doubtful_voxels(votes: np.ndarray) -> np.ndarray:
     """Those that the second stage looks at. Every second one is enough, because it labels their neighbours too."""
-    voxels = np.argwhere(votes > _DOUBTFUL)
-    return voxels[voxels.sum(axis=1) % 2 == 0]
+    return every_second(np.argwhere(votes > _DOUBTFUL))
 
 
 def context_rows(hu: np.ndarray, votes: np.ndarray, voxels: np.ndarray, space: Space) -> np.ndarray:

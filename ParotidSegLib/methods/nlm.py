@@ -13,7 +13,7 @@ from ..settings import Settings
 from . import Arrays, Predictor, nested, part
 from .descriptor import Blocks, Projection, feature_and_location_blocks
 from .search import ApproximateSearch, BoundedSearch, Neighbours, cell_centres, full_search
-from .space import Example, Space
+from .space import Example, Space, every_second
 from .votes import neighbour_weights, vote
 
 _CUT = 0.42
@@ -55,7 +55,7 @@ def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
     projection = Projection(**part("projection", arrays))
     rows, labels, sources = arrays["descriptors"].astype(np.float32), arrays["labels"], arrays["sources"]
     offsets = box_offsets(patch_shape(space, settings)) if settings.vote == "multi-point" else CENTRE
-    voxels = space.alternate_voxels if len(offsets) > 1 else space.voxels
+    voxels = every_second(space.voxels) if len(offsets) > 1 else space.voxels
     if settings.search == "bounded":
         positions_mm = space.positions_mm(np.column_stack(np.unravel_index(sources, labels.shape)[1:]))
         bounded = BoundedSearch(rows, positions_mm, settings.radius_mm)

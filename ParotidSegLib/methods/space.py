@@ -60,10 +60,6 @@ class Space:
         return np.argwhere(self.mean_shape > _DOMAIN_LEVEL)
 
     @cached_property
-    def alternate_voxels(self) -> np.ndarray:
-        return self.voxels[self.voxels.sum(axis=1) % 2 == 0]
-
-    @cached_property
     def sparse_voxels(self) -> np.ndarray:
         """A quarter of the voxels, spread evenly: a body-centred lattice."""
         return self.voxels[(self.voxels % 2).sum(axis=1) % 3 == 0]
@@ -86,6 +82,11 @@ class Space:
 
     def smoothed(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:
         return ndimage.gaussian_filter(image, sigma_mm / self.grid.spacing_mm, mode="nearest", truncate=2.5)
+
+
+def every_second(voxels: np.ndarray) -> np.ndarray:
+    """The voxels of one colour of a chequerboard."""
+    return voxels[voxels.sum(axis=1) % 2 == 0]
 
 
 def gland_tissue(hu: np.ndarray, probability: np.ndarray) -> tuple[float, float]:

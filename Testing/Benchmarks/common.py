@@ -113,6 +113,6 @@ def publish(page, name, text):
     print(text, end="\n\n", flush=True)
     path = ROOT / "docs" / page
     pattern = f"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-    content, count = re.subn(pattern, lambda _: text + "\n", path.read_text(encoding="utf-8"), flags=re.DOTALL)
-    assert count == 1, f"{page} has no place for {name}"
+    content, found = re.subn(pattern, lambda _: text + "\n", path.read_text(encoding="utf-8"), count=1, flags=re.DOTALL)
+    assert found, f"{page} has no place for {name}"
     path.write_text(content, encoding="utf-8")

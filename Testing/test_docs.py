@@ -1,0 +1,34 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+from Testing.synthetic.heads import write_atlas
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def test_the_examples_of_the_commands_page_run(small_atlas, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(small_atlas, "atlas")
+    Path("scans").mkdir()
+    shutil.copyfile(write_atlas(Path("others"), [8]) / "case8" / "img.nrrd", "scans/first.nrrd")
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    lines = re.findall("^parotidseg (.*)", page, re.MULTILINE)
+    assert [command(*shlex.split(line))[0] for line in lines] == [0] * 6
+    names = {}
+    exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert [outcome.status for outcome in names["outcomes"]] == ["done"]
+    assert names["scores"].mean("nlm") > 0.8
+
+
+def test_every_link_leads_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                titles = re.findall("^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
