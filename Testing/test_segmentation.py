@@ -10,8 +10,8 @@ from ParotidSegLib.alignment.template import GLAND_CENTRE
 from ParotidSegLib.volume import Volume
 from Testing.synthetic.artefacts import with_bolus, with_streaks
 from Testing.synthetic.dicom import write_series
-from Testing.synthetic.heads import gland_dice, head, volume_of
-from Testing.synthetic.volumes import geometry
+from Testing.synthetic.heads import gland_dice, head, masks_of, volume_of
+from Testing.synthetic.volumes import geometry, on_grid
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +55,18 @@ def test_the_probability_lies_where_the_labels_do(result, builtin):
     labels = volume_of(result.labels)
     likely = volume_of(result.probability_image()).resampled(labels.grid, outside=0, order=0) > builtin.cut
     assert (likely != (labels.array > 0)).sum() < 0.03 * likely.sum()
+
+
+@pytest.mark.parametrize("box", [np.s_[:, 27:, :], np.s_[14:43, 26:46, 6:59]], ids=["no face", "glands alone"])
+def test_a_field_of_view_that_cuts_the_head_gives_the_same_glands(case, builtin, result, box):
+    labels = segment(volume_of(case[0])[box].to_image(), builtin).labels
+    assert min(gland_dice(on_grid(labels, result.labels), masks_of(result.labels))) > 0.9
+
+
+def test_a_gland_outside_the_scan_is_reported_missing(case, builtin):
+    glands = segment(volume_of(case[0])[:, :, :35].to_image(), builtin).glands
+    assert (glands[Side.LEFT].volume_ml, glands[Side.LEFT].reasons) == (0, ["No gland was found on this side."])
+    assert glands[Side.RIGHT].volume_ml > 15
 
 
 def test_progress_rises_and_can_cancel(case, builtin):

@@ -69,7 +69,12 @@ class Target:
         return Fit(template_to_scan, float(correlation), float(known.mean()))
 
     def _sample(self, tissue: Volume, unit_to_scan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scan's values and their weights. Slices beyond the scan fade out, which keeps the steps continuous."""
+        """The scan's values and their weights. Slices beyond the scan fade out, which keeps the steps continuous.
+
+        Beside the scan there is air, except where the field of view cuts through the patient.
+        """
         indices = np.linalg.solve(tissue.grid.index_to_world, unit_to_scan)[:3] @ self._points
         known = np.clip(np.minimum(indices[0], tissue.grid.shape[0] - 1 - indices[0]), 0, 1).astype(np.float32)
-        return ndimage.map_coordinates(tissue.array, indices, order=1, mode="nearest"), known
+        values = ndimage.map_coordinates(tissue.array, indices, order=1, mode="nearest")
+        beside = ((indices[1:] < 0) | (indices[1:] > np.array(tissue.grid.shape)[1:, None] - 1)).any(axis=0)
+        return values, known * ~(beside & (values > FAT / 2))

@@ -10,6 +10,10 @@ from .affine import Fit
 from .template import HEAD_GRID, Template
 
 _SEARCH_MM = 8
+_OVERHANG_MM = (24, 40, 32)
+"""How far the template may reach beyond the body's box, in x, y and z."""
+_WIDE_OVERHANG_MM = (24, 72, 32)
+_SHIFTS_MM = np.array([(0, 0, 0), (0, -20, 0), (0, 20, 0), (0, 0, -15), (0, 0, 15)])
 _SURE_CORRELATION = 0.55
 _TURNS_DEGREES = (0, -20, 20)
 _SCALES = (1, 0.83, 1.2)
@@ -38,27 +42,30 @@ def credibility(fit: Fit) -> float:
 def find_head(tissue: Volume, template: Template) -> Fit:
     """The best fit of the head template. Other poses are tried unless the straight one fits beyond doubt."""
     smooth = tissue.binned(_SEARCH_MM).blurred(3)
-    search = _Search(smooth, template)
 
     def refined(start: np.ndarray) -> Fit:
         return template.head_target.fit(tissue, template.coarse_head_target.fit(smooth, start).template_to_scan)
 
-    straight = refined(search.best_place(np.eye(4))[1])
+    straight = refined(_Search(smooth, template, _OVERHANG_MM).best_place(np.eye(4))[1])
     if credibility(straight) >= _SURE_CORRELATION:
         return straight
+    search = _Search(smooth, template, _WIDE_OVERHANG_MM)
     places = [search.best_place(pose(turn, scale)) for turn in product(_TURNS_DEGREES, repeat=3) for scale in _SCALES]
     places.sort(key=lambda place: -place[0])
-    return max([straight, *(refined(start) for _, start in places[:_POSES_REFINED])], key=credibility)
+    starts = [start for _, start in places[:_POSES_REFINED]]
+    # A scan that was cropped to the glands has too little outline for the search, but is about centred on them.
+    starts += [translation(smooth.grid.corners().mean(axis=0) + shift) for shift in _SHIFTS_MM]
+    return max([straight, *map(refined, starts)], key=credibility)
 
 
 class _Search:
     """Correlates posed copies of the template with one scan, at every offset at once."""
 
-    def __init__(self, smooth: Volume, template: Template) -> None:
+    def __init__(self, smooth: Volume, template: Template, overhang_mm: tuple[int, ...]) -> None:
         self._head = Volume(template.head, HEAD_GRID).blurred(4)
         self._window = Grid.spanning((-88, -96, -32), (88, 72, 24), (_SEARCH_MM,) * 3)
-        corners, margin = smooth.grid.corners(), np.array([24, 40, 32])
-        reach = np.maximum(np.ptp(corners, axis=0) / 2 + margin, np.ptp(self._window.corners(), axis=0) / 2)
+        corners = smooth.grid.corners()
+        reach = np.maximum(np.ptp(corners, axis=0) / 2 + overhang_mm, np.ptp(self._window.corners(), axis=0) / 2)
         centre = corners.mean(0)
         self._grid = Grid.spanning(centre - reach, centre + reach, (_SEARCH_MM,) * 3)
         scan = smooth.resampled(self._grid)

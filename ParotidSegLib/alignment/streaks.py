@@ -19,9 +19,8 @@ def roughness(hu: Volume) -> np.ndarray:
     corners = values[:, 1:, 1:], values[:, :-1, 1:], values[:, 1:, :-1]
     change = np.abs(corners[0] - corners[1]) + np.abs(corners[0] - corners[2])
     tissue = np.minimum.reduce(corners) > _OPEN_AIR_HU
-    ranked = np.sort(np.where(tissue, change, np.inf).reshape(len(values), -1), axis=1)
-    counts = tissue.sum(axis=(1, 2))
-    return np.where(counts >= _LEAST_SAMPLES, ranked[range(len(values)), (counts * _SMOOTHER_PART).astype(int)], 0)
+    ranked = [np.sort(layer[inside]) for layer, inside in zip(change, tissue, strict=True)]
+    return np.array([row[int(len(row) * _SMOOTHER_PART)] if len(row) >= _LEAST_SAMPLES else 0 for row in ranked])
 
 
 def mend_streaks(hu: Volume) -> np.ndarray:
