@@ -18,7 +18,7 @@ _LEAST_SPREADS = {"log_volume_ml": 0.25, "median_hu": 25}
 """A few cases can be alike by chance."""
 _ASYMMETRY = 1.6
 _UNLIKE_OTHER_SIDE_HU = 40
-_HEAVY_STREAKS_MM = 7
+_HEAVY_STREAKS_MM = 4
 _COST_OF_A_REASON = 0.05
 
 
@@ -81,7 +81,7 @@ def _scan_reasons(gland: Finding) -> list[str]:
         reasons.append("The scan ends inside the gland.")
     if credibility(gland.region.fit) < GOOD_CORRELATION:
         reasons.append("The alignment is weak: this side of the head is unlike the average head.")
-    if np.isin(np.unique(indices[:, 0]), gland.region.mended_slices).sum() * grid.spacing_mm[0] >= _HEAVY_STREAKS_MM:
+    if np.isin(np.unique(indices[:, 0]), gland.region.ruined_slices).sum() * grid.spacing_mm[0] >= _HEAVY_STREAKS_MM:
         reasons.append("Heavy streaks, as from dental metal, cross the gland; those slices follow their neighbours.")
     if gland.region.peeled:
         reasons.append("Bolus or a mask lies on the cheek: check the contour along the skin.")

@@ -33,7 +33,7 @@ class Region:
     fit: Fit
     peeled: bool = False
     """Whether bolus or a mask was taken off this side."""
-    mended_slices: tuple[int, ...] = ()
+    ruined_slices: tuple[int, ...] = ()
 
     def placed(self, grid: Grid) -> Grid:
         """A grid of template space, laid into the scan."""

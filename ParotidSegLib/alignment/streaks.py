@@ -9,6 +9,7 @@ _OPEN_AIR_HU = -900
 _LEAST_SAMPLES = 50
 _SMOOTHER_PART = 0.25
 _ROUGH_HU = 55
+_RUINED_HU = 80
 _ROUGH_RATIO = 1.6
 
 
@@ -24,7 +25,10 @@ def roughness(hu: Volume) -> np.ndarray:
 
 
 def mend_streaks(hu: Volume) -> np.ndarray:
-    """Interpolate, in place, the slices that are far rougher than the rest. Returns their numbers."""
+    """Interpolate, in place, the slices that are far rougher than the rest. Returns the numbers of the ruined ones.
+
+    Most scans with fillings have a few slices that gain from this, but in which the gland can still be seen.
+    """
     values, scores = hu.array.astype(np.float32), roughness(hu)
     rough = np.flatnonzero(scores > max(_ROUGH_HU, _ROUGH_RATIO * np.median(scores)))
     clean = np.setdiff1d(np.arange(len(values)), rough)
@@ -36,4 +40,4 @@ def mend_streaks(hu: Volume) -> np.ndarray:
         mended = (weights * pair).sum(axis=0) / weights.sum(axis=0)
         body = (values[number] > SKIN_HU) | (pair > SKIN_HU).all(axis=0)
         hu.array[number][body] = mended[body]
-    return rough
+    return rough[scores[rough] > _RUINED_HU]
