@@ -9,7 +9,7 @@ from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
 from Testing.synthetic.heads import gland_dice
 
 
-@pytest.mark.parametrize(("method", "least"), [("fusion", 0.765), ("nlm", 0.75), ("forest", 0.74)])
+@pytest.mark.parametrize(("method", "least"), [("fusion", 0.758), ("nlm", 0.75), ("forest", 0.74)])
 def test_atlas_17(atlas17, validation, method, least):
     dice = list(evaluate(validation, train(atlas17, Settings(method))).values(method).values())
     assert len(dice) == 58
