@@ -41,7 +41,7 @@ def in_workers(
     waiting, suspects = dict(items), 0
     while waiting:
         keys = list(waiting)[:1] if suspects else list(waiting)
-        with parallel_config("loky", inner_max_num_threads=1, initializer=end_with_parent):
+        with parallel_config("loky", inner_max_num_threads=1, initializer=end_with_parent, idle_worker_timeout=3):
             # With one job joblib would work in this process, so two are started and one is fed at a time.
             parallel = Parallel(max(jobs, 2), return_as="generator_unordered", batch_size=1, pre_dispatch=jobs)
         try:

@@ -19,7 +19,10 @@ _SAME_HU = 20
 _FLAT_HU = 5
 _FAT_HU = -70
 _SURROUNDINGS_MM = 5
-_SHEET_SHARE = 0.8
+_SHELL_SHARE = 0.8
+_UNIFORM_SHARE = 0.92
+"""The surface of a thin patient in a smooth scan reaches about 0.85."""
+_DRIFT_HU = 3
 _LEAST_AREA_CM2 = 8
 _THIN_MM = 5
 _LAYERS = 3
@@ -42,10 +45,10 @@ def peel(cheek: Volume) -> bool:
     return found
 
 
-def _sheet(alike: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+def _sheet(alike: np.ndarray, least_share: float, spacing_mm: np.ndarray) -> np.ndarray:
     """The rays of wide areas in which nearly all are alike, out to those areas' edges."""
     share = ndimage.gaussian_filter(alike.astype(np.float32), _SURROUNDINGS_MM / spacing_mm[:2], mode="nearest")
-    core = largest_component(share > _SHEET_SHARE)
+    core = largest_component(share > least_share)
     if core.sum() * spacing_mm[:2].prod() < 100 * _LEAST_AREA_CM2:
         return np.zeros_like(core)
     return ndimage.binary_propagation(core, mask=share > 0.4)
@@ -55,7 +58,7 @@ def _loose_shell(rays: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
     """The depth in voxels of a thin shell of any material that has air behind it."""
     depth = (rays <= SKIN_HU).argmax(axis=2)
     thin = (depth > 0) & (depth * spacing_mm[2] <= max(_THIN_MM, 2 * spacing_mm[2]))
-    return depth * (thin & _sheet(thin, spacing_mm))
+    return depth * (thin & _sheet(thin, _SHELL_SHARE, spacing_mm))
 
 
 def _uniform_sheet(rays: np.ndarray, start: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
@@ -71,7 +74,7 @@ def _uniform_sheet(rays: np.ndarray, start: np.ndarray, spacing_mm: np.ndarray) 
     material_hu = bounds[np.convolve(counts, np.hanning(9), "same").argmax()] + 2
     # Fat is uniform too, but lies under brighter skin.
     alike = (np.abs(value - material_hu) < _SAME_HU) & (brightest < material_hu + 2.5 * _SAME_HU)
-    sheet = _sheet(alike, spacing_mm)
+    sheet = _sheet(alike, _UNIFORM_SHARE, spacing_mm)
     alike &= sheet
     if not alike.any():
         return np.zeros_like(start)
@@ -102,4 +105,4 @@ def _is_manufactured(rays: np.ndarray, value: np.ndarray, alike: np.ndarray, spa
     flat = level[0] or (level[:-1] & level[1:])[: max(2, round(_FIRST_LAYER_MM / spacing_mm[2]))].any()
     sums, counts = (ndimage.gaussian_filter(1.0 * a, 4 / spacing_mm[:2])[alike] for a in (value * alike, alike))
     drift_hu = np.median(np.abs(sums / counts - material_hu))
-    return bool(flat and drift_hu <= (_FLAT_HU / 2 if material_hu < _FAT_HU else _FLAT_HU))
+    return bool(flat and drift_hu <= (_DRIFT_HU - 1 if material_hu < _FAT_HU else _DRIFT_HU))
