@@ -1,5 +1,6 @@
 """An array with its geometry. World coordinates are DICOM's: millimetres towards left, posterior and superior."""
 
+import warnings
 from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING
@@ -10,6 +11,8 @@ from scipy import ndimage
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
+
+warnings.filterwarnings("ignore", "The behavior of affine_transform with a 1-D array")  # scipy 1.13, about 0.18
 
 Box = tuple[slice, ...]
 AIR_HU = -1000

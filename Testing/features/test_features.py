@@ -106,11 +106,10 @@ def test_there_are_17_filters_and_64_textons():
     assert len(np.unique(boundary.textons(NOISE, 1))) == 64
 
 
-@pytest.mark.parametrize(
-    "image", [100.0 * (X >= 0), 10.0 + 10 * np.where(X >= 0, Y % 2, X % 2)], ids=["step", "texture"]
-)
-def test_the_probability_of_boundary_is_high_only_near_a_boundary(image):
-    row = maps("mpb", image)[0, 8, 15, 8:-8]
-    assert row[9:15].max() > 0.25
-    assert row[:3].max() < 0.05
-    assert row[20:23].max() < 0.05
+@pytest.mark.parametrize("kind", ["step", "texture"])
+def test_the_probability_of_boundary_is_high_only_near_a_boundary(kind):
+    _, y, x = np.indices((3, 41, 80))
+    image = 100 * (x >= 40) if kind == "step" else 10 + 10 * np.where(x >= 40, y % 2, x % 2)
+    row = maps("mpb", image)[0, 1, 20]
+    assert row[37:43].max() > 0.25
+    assert row[np.r_[12:28, 52:68]].max() < 0.05
