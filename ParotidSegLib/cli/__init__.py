@@ -1,6 +1,7 @@
 """The `parotidseg` command. Each command's module imports the library only when it runs, so that help is instant."""
 
 import argparse
+import atexit
 import gc
 from collections.abc import Sequence
 
@@ -28,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_argument("--events", action="store_true", help="print progress and the result as JSON lines")
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
-    gc.set_threshold(50_000)  # the imports ahead make many objects and little garbage
+    atexit.register(gc.freeze)  # or Python searches all that was imported for garbage before it exits
     console = EventConsole() if arguments.events else Console()
     try:
         arguments.run(arguments, console)
