@@ -12,10 +12,10 @@ from ..sides import Side
 from .atlas_folder import AtlasCase, list_cases
 from .grid import blank_like, to_lps, writable
 from .hounsfield import AIR_HU, MAX_HU
-from .image_file import write_image
+from .images.image_file import write_image
 from .labels import write_labels
-from .names_file import LEAVE_OUT, NAMES_FILE, read_text
 from .scan import Scan, read_scan
+from .structures.names_file import LEAVE_OUT, NAMES_FILE, read_text
 
 _MARKER = "added-by-parotidseg.txt"
 """Holds the fingerprint of the case's CT."""

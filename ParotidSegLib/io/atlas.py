@@ -9,10 +9,10 @@ from . import nnunet
 from .atlas_folder import AtlasCase, find_cases
 from .file_roles import is_label_name, prefixes
 from .listing import image_extension
-from .mask_files import legend_structures, named_structures, numbered_structures
-from .names_file import NAMES_FILE
 from .scan import Scan, dicom_headers, read_scan, scan_among
-from .structures import Structure, choose_glands, inventory
+from .structures.choice import Structure, choose_glands, inventory
+from .structures.mask_files import legend_structures, named_structures, numbered_structures
+from .structures.names_file import NAMES_FILE
 
 __all__ = ["AtlasCase", "ContouredCase", "find_cases", "read_case"]
 
@@ -34,7 +34,7 @@ def read_case(case: AtlasCase) -> ContouredCase:
     scan = scan_among(case.files, headers, case.path) if case.path.is_dir() else read_scan(case.path)
     structures = []
     if headers:
-        from .dicom_structures import dicom_structures
+        from .dicom.structures import dicom_structures
 
         structures = dicom_structures(headers, scan)
     structures += _file_structures(case, scan, any(structure.side for structure in structures))

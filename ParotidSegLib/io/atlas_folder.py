@@ -10,7 +10,7 @@ from . import nnunet
 from .batch_folder import with_voxel_files
 from .file_roles import is_only_contours, side_by_side
 from .listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
-from .names_file import read_names
+from .structures.names_file import read_names
 
 
 @dataclass(frozen=True)

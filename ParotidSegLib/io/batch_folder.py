@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..errors import ParotidSegError
 from .file_roles import is_only_contours, side_by_side
-from .image_file import image_files
+from .images.image_file import image_files
 from .listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
 
 
@@ -54,7 +54,7 @@ def _may_hold_scan(folder: Path, skip: list[Path]) -> bool:
 
 
 def _one_file_a_series(files: list[Path]) -> list[Path]:
-    from .dicom_file import read_header
+    from .dicom.file import read_header
 
     series = {}
     for path in files:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .listing import SEGMENTATION, image_extension, stem
-from .structure_names import match_side, mentions_gland, words
+from .structures.names import match_side, mentions_gland, words
 
 _LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}

@@ -12,12 +12,12 @@ from ..files import atomic
 from ..sides import Side
 from ..volume import bounding_box
 from .grid import blank_like, same_grid, writable
-from .image_file import WRITABLE_EXTENSIONS, write_image
+from .images.image_file import WRITABLE_EXTENSIONS, write_image
 from .listing import SEGMENTATION, image_extension
-from .mask_files import named_structures, numbered_structures
 from .scan import Scan, dicom_headers
-from .seg_nrrd import describe_segments
-from .structures import choose_glands, inventory
+from .structures.choice import choose_glands, inventory
+from .structures.mask_files import named_structures, numbered_structures
+from .structures.seg_nrrd import describe_segments
 
 __all__ = ["can_write_dicom_seg", "check_format", "read_labels", "structure_names", "write_image", "write_labels"]
 
@@ -41,7 +41,7 @@ def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = Fals
                 f"cannot write {path}: a DICOM result refers to the CT's slices, and this scan is not DICOM; "
                 "give the DICOM series, or write .seg.nrrd"
             )
-        from .dicom_identity import check_referable
+        from .dicom.identity import check_referable
 
         check_referable(scan.series)
 
@@ -79,9 +79,9 @@ def write_labels(
         if not present:
             raise ParotidSegError(f"cannot write {path}: both glands are empty")
         if dicom_seg:
-            from .dicom_seg_writer import write_segmentation as write
+            from .dicom.seg_writer import write_segmentation as write
         else:
-            from .rtstruct_writer import write_structure_set as write
+            from .dicom.rtstruct_writer import write_structure_set as write
         with atomic(path) as partial:
             write(partial, labels, scan, scan.series, present)
         return
@@ -100,7 +100,7 @@ def read_labels(path: Path, scan: Scan, *, names: Mapping[Side, str] | None = No
         if structures[0].whole_file and not structures[0].side:
             structures = numbered_structures(path, scan.image)
     else:
-        from .dicom_structures import dicom_structures
+        from .dicom.structures import dicom_structures
 
         structures = dicom_structures(dicom_headers([path]), scan)
     glands = choose_glands(structures, names or {})

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import ParotidSegError
 from .listing import entries, image_extension, stem
-from .names_file import read_text
+from .structures.names_file import read_text
 
 DESCRIPTION = "dataset.json"
 FOLDERS = ("imagesTr", "labelsTr", "imagesTs", "labelsTs")

@@ -13,12 +13,12 @@ from .file_roles import likely_scans
 from .gaps import Gap, wide_gaps
 from .grid import blank_like, check_size, directions, orthogonal, writable
 from .hounsfield import AIR_HU, NotCT, calibrate, thin
-from .image_file import image_files, read_image
+from .images.image_file import image_files, read_image
 from .listing import IMAGE_EXTENSIONS, entries, files_under, image_extension, is_dicom
 
 if TYPE_CHECKING:
-    from .dicom_file import DicomFile
-    from .dicom_series import DicomSeries
+    from .dicom.file import DicomFile
+    from .dicom.series import DicomSeries
 
 _SLAB_VOXELS = 1 << 20
 
@@ -64,7 +64,7 @@ def dicom_headers(files: Sequence[Path]) -> "list[DicomFile]":
     paths = [path for path in files if is_dicom(path)]
     if not paths:
         return []
-    from .dicom_file import read_header
+    from .dicom.file import read_header
 
     return [read_header(path) for path in paths]
 
@@ -92,8 +92,8 @@ def scan_among(files: Sequence[Path], headers: "Sequence[DicomFile]", folder: Pa
 
 
 def _from_dicom(headers: "Sequence[DicomFile]", source: Path, wanted: str | None) -> Scan:
-    from .dicom_series import choose_series
-    from .dicom_volume import read_volume
+    from .dicom.series import choose_series
+    from .dicom.volume import read_volume
 
     series = choose_series(headers, wanted, source)
     return Scan(read_volume(series, source), series, wide_gaps(series.positions_lps, series.normal_lps), series.files)

@@ -10,7 +10,7 @@ import pytest
 import SimpleITK as sitk
 
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.image_file import read_image, write_image
+from ParotidSegLib.io.images.image_file import read_image, write_image
 from ParotidSegLib.io.scan import read_scan
 from Testing.synthetic.volumes import dice, geometry, on_grid, voxels
 
@@ -144,7 +144,7 @@ def test_a_write_that_runs_out_of_room_fails_and_keeps_the_old_file(tmp_path):
     script = """
 import pathlib, resource, sys
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.image_file import write_image
+from ParotidSegLib.io.images.image_file import write_image
 import SimpleITK as sitk
 image = sitk.AdditiveGaussianNoise(sitk.Image(10, 11, 12, sitk.sitkInt16), 1000, 0, 1)
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 from skimage.measure import points_in_poly
 
-from ParotidSegLib.io.polygons import area, fill, rasterise, trace
+from ParotidSegLib.io.dicom.polygons import area, fill, rasterise, trace
 
 SHAPE = (13, 17)
 

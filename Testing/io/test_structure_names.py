@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ParotidSegLib.io.structure_names import coded_side, match_side
+from ParotidSegLib.io.structures.names import coded_side, match_side
 from ParotidSegLib.sides import Side
 
 HELPERS = ["PTV", "-PTV70", "PRV", "opt", "03", "2", "+3mm", "old", "tail", "deep", "sup", "z", "eval", "new", "node"]

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
-from ..files import atomic
-from .grid import check_size
-from .itk_calls import itk_path, quiet
-from .listing import SEGMENTATION, image_extension, unreadable
+from ...errors import ParotidSegError
+from ...files import atomic
+from ..grid import check_size
+from ..itk_calls import itk_path, quiet
+from ..listing import SEGMENTATION, image_extension, unreadable
 from .nifti import read_nifti
 from .voxel_data import locate
 

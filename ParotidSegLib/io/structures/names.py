@@ -7,7 +7,7 @@ A name matches when every word in it is known: the gland, one side, and words th
 import re
 import unicodedata
 
-from ..sides import Side
+from ...sides import Side
 
 _GLAND = (
     r"parotid(?:ea|e|a)?|parotis|paroti|parot|partoid|paratoid|parotd|prtd|ohrspeicheldr(?:u|ue)se|oorspeekselklier"

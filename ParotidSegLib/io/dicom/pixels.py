@@ -4,10 +4,10 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
-from ..errors import ParotidSegError
-from .dicom_file import UNDEFINED_LENGTH, DicomFile, parsing, text
-from .itk_calls import itk_path, quiet
-from .listing import unreadable
+from ...errors import ParotidSegError
+from ..itk_calls import itk_path, quiet
+from ..listing import unreadable
+from .file import UNDEFINED_LENGTH, DicomFile, parsing, text
 
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _PADDING = -32768

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
-from ..sides import Side
-from .file_roles import after_prefix
-from .grid import blank_like, place, writable
-from .image_file import read_header, read_image
-from .listing import image_extension, stem
+from ...errors import ParotidSegError
+from ...sides import Side
+from ..file_roles import after_prefix
+from ..grid import blank_like, place, writable
+from ..images.image_file import read_header, read_image
+from ..listing import image_extension, stem
+from .choice import Structure
+from .names import coded_side, match_side
 from .seg_nrrd import read_segments
-from .structure_names import coded_side, match_side
-from .structures import Structure
 
 
 def named_structures(path: Path, reference: sitk.Image, prefixes: Sequence[str] = ()) -> list[Structure]:

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
-from .gaps import MAX_BRIDGED_GAP_MM
-from .grid import blank_like, to_index, writable
-from .scan import Scan
+from ...errors import ParotidSegError
+from ..gaps import MAX_BRIDGED_GAP_MM
+from ..grid import blank_like, to_index, writable
+from ..scan import Scan
 
 
 def slice_heights(scan: Scan) -> np.ndarray:

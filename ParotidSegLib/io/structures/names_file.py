@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from ..errors import ParotidSegError
-from ..sides import Side
+from ...errors import ParotidSegError
+from ...sides import Side
 
 NAMES_FILE = "structure-names.txt"
 LEAVE_OUT = "none"

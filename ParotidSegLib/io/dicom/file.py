@@ -14,8 +14,8 @@ from pydicom.dataelem import RawDataElement
 from pydicom.filereader import read_partial
 from pydicom.tag import BaseTag, Tag
 
-from ..errors import ParotidSegError
-from .listing import unreadable
+from ...errors import ParotidSegError
+from ..listing import unreadable
 
 CT_IMAGE_STORAGE = "1.2.840.10008.5.1.4.1.1.2"
 UNDEFINED_LENGTH = 0xFFFFFFFF

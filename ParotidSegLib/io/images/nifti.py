@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
-from .grid import check_size, set_geometry, writable
-from .listing import image_extension, unreadable
+from ...errors import ParotidSegError
+from ..grid import check_size, set_geometry, writable
+from ..listing import image_extension, unreadable
 from .voxel_data import locate
 
 _HEADER_BYTES = 348

@@ -7,14 +7,14 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom import Dataset
 
-from ..sides import Side
-from .dicom_file import numbers, parsing, pixel_steps, read_whole
-from .grid import check_size, to_index
+from ...sides import Side
+from ..grid import check_size, to_index
+from ..scan import Scan
+from ..structures.choice import Structure
+from ..structures.names import coded_side
+from ..structures.seg_nrrd import PAROTID_CODES, SIDE_CODES
+from .file import numbers, parsing, pixel_steps, read_whole
 from .planes import plane_height, stack
-from .scan import Scan
-from .seg_nrrd import PAROTID_CODES, SIDE_CODES
-from .structure_names import coded_side
-from .structures import Structure
 
 
 def read_segmentation(path: Path, scan: Scan) -> list[Structure]:

@@ -7,14 +7,14 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom import Dataset
 
-from ..errors import ParotidSegError
-from .dicom_file import numbers, parsing, read_whole, text
-from .grid import blank_like, to_index
+from ...errors import ParotidSegError
+from ..grid import blank_like, to_index
+from ..scan import Scan
+from ..structures.choice import Structure
+from ..structures.names import match_side
+from .file import numbers, parsing, read_whole, text
 from .planes import plane_height, stack
 from .polygons import rasterise
-from .scan import Scan
-from .structure_names import match_side
-from .structures import Structure
 
 _XOR = "CLOSEDPLANAR_XOR"
 

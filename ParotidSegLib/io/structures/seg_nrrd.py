@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..sides import PAROTID_SNOMED_CODE, Side
-from .grid import directions
-from .listing import unreadable
+from ...sides import PAROTID_SNOMED_CODE, Side
+from ..grid import directions
+from ..listing import unreadable
 
 PAROTID_CODES = (PAROTID_SNOMED_CODE, "T-61100")
 SIDE_CODES = {

@@ -12,16 +12,16 @@ from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 
-from .. import __version__
-from ..sides import Side
-from ..volume import bounding_box
-from .dicom_file import CT_IMAGE_STORAGE, DicomFile, text
-from .dicom_identity import item, patient_and_study
-from .dicom_series import DicomSeries
-from .grid import to_lps
+from ... import __version__
+from ...sides import Side
+from ...volume import bounding_box
+from ..grid import to_lps
+from ..scan import Scan
+from .file import CT_IMAGE_STORAGE, DicomFile, text
+from .identity import item, patient_and_study
 from .planes import nearest_planes, slice_heights
 from .polygons import trace
-from .scan import Scan
+from .series import DicomSeries
 
 _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from pydicom import Dataset
 
-from ..errors import ParotidSegError
-from .dicom_file import parsing, text
-from .dicom_series import DicomSeries
+from ...errors import ParotidSegError
+from .file import parsing, text
+from .series import DicomSeries
 
 _REQUIRED = ("StudyInstanceUID", "FrameOfReferenceUID")
 _PRESENT_EVEN_IF_EMPTY = (

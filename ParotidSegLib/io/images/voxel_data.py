@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from .listing import image_extension, unreadable
+from ..listing import image_extension, unreadable
 
 MAX_DEFLATE_RATIO = 1040
 _CHUNK = 1 << 18

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ParotidSegError
-from .dicom_file import DicomFile, numbers, parsing, pixel_steps, text
-from .dicom_pixels import check_pixels, read_pixels
-from .grid import check_size, is_orthogonal
-from .hounsfield import NotCT
+from ...errors import ParotidSegError
+from ..grid import check_size, is_orthogonal
+from ..hounsfield import NotCT
+from .file import DicomFile, numbers, parsing, pixel_steps, text
+from .pixels import check_pixels, read_pixels
 
 _SAME_POSITION_MM = 0.02
 _STRAY_IMAGES = 2

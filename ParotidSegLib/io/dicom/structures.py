@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..errors import ParotidSegError
-from .dicom_file import DicomFile
-from .dicom_seg_reader import read_segmentation
-from .dicom_series import contour_files, drawn_on, references
+from ...errors import ParotidSegError
+from ..scan import Scan
+from ..structures.choice import Structure
+from .file import DicomFile
 from .rtstruct_reader import read_structure_set
-from .scan import Scan
-from .structures import Structure
+from .seg_reader import read_segmentation
+from .series import contour_files, drawn_on, references
 
 
 def dicom_structures(headers: Sequence[DicomFile], scan: Scan) -> list[Structure]:

@@ -5,11 +5,11 @@ from functools import lru_cache
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
-from .dicom_pixels import read_pixels
-from .dicom_series import DicomSeries
-from .grid import check_size, set_geometry, writable
-from .hounsfield import AIR_HU, calibrate, thin
+from ...errors import ParotidSegError
+from ..grid import check_size, set_geometry, writable
+from ..hounsfield import AIR_HU, calibrate, thin
+from .pixels import read_pixels
+from .series import DicomSeries
 
 POSITION_TOLERANCE_MM = 0.11
 """Some scanners round positions to a tenth of a millimetre."""

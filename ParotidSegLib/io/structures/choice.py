@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from ..sides import Side
+from ...sides import Side
 from .names_file import LEAVE_OUT, NAMES_FILE
 
 

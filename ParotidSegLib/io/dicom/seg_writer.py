@@ -11,14 +11,14 @@ import SimpleITK as sitk
 from highdicom.sr import CodedConcept
 from pydicom import Dataset
 
-from .. import __version__
-from ..sides import PAROTID_SNOMED_CODE, Side
-from .dicom_identity import patient_and_study
-from .dicom_series import DicomSeries
-from .dicom_volume import shifted
-from .grid import to_index
+from ... import __version__
+from ...sides import PAROTID_SNOMED_CODE, Side
+from ..grid import to_index
+from ..scan import Scan
+from .identity import patient_and_study
 from .planes import nearest_planes
-from .scan import Scan
+from .series import DicomSeries
+from .volume import shifted
 
 
 def write_segmentation(

@@ -1,0 +1,1 @@
+"""Which of the structures drawn on a scan are the glands."""
