@@ -58,3 +58,31 @@ def command(capsys):
         return main(list(map(str, words))), *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def ct():
+    from Testing.synthetic.volumes import phantom
+
+    return phantom()[0]
+
+
+@pytest.fixture
+def masks():
+    from Testing.synthetic.volumes import phantom
+
+    return phantom()[1]
+
+
+@pytest.fixture
+def labels(masks):
+    from Testing.synthetic.volumes import label_map
+
+    return label_map(masks)
+
+
+@pytest.fixture
+def highdicom_if(needs):
+    from ParotidSegLib.io.labels import can_write_dicom_seg
+
+    return lambda wanted=True: needs(not wanted or can_write_dicom_seg(), "highdicom with pydicom 3")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..io.atlas import find_cases, read_case
+from ..atlas.reading import find_cases, read_case
 from ..io.labels import write_image
 from ..sides import Side
 from ..volume import AIR_HU, Grid, Volume, bounding_box, translation

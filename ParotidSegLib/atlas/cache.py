@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import __version__
 from ..errors import ParotidSegError
-from ..io.atlas import AtlasCase
+from .reading import AtlasCase
 
 
 def key_of(*parts: Any) -> str:

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from ..archive import FAULTS
-from ..io.atlas import find_cases
 from ..progress import Progress, silent
 from ..sides import Side
 from ..workers import CRASHED, in_workers
 from .cache import cache_folder, case_key, drop_stale, key_of
 from .prepared import PreparedCase, prepare
+from .reading import find_cases
 
 _WORTH_WORKERS_BYTES = 20_000_000
 

@@ -12,11 +12,11 @@ from ..alignment.template import shipped_template
 from ..alignment.tissue import scanned_part
 from ..archive import read_archive, write_archive
 from ..errors import ParotidSegError
-from ..io.atlas import AtlasCase, read_case
 from ..io.scan import Scan
 from ..sides import Side
 from ..volume import Grid, Volume, bounding_box
 from .checks import gland_fault
+from .reading import AtlasCase, read_case
 
 _FINEST_MM = 1.0
 _GLAND_ARRAYS = ("hu", "mask", "matrices", "quality")

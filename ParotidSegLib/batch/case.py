@@ -12,7 +12,6 @@ from typing import Any
 from .. import __version__
 from ..errors import ParotidSegError
 from ..files import PARTIAL_PREFIX, atomic, check_output, write_bytes
-from ..io.batch_folder import input_files
 from ..io.labels import write_labels
 from ..io.scan import read_scan
 from ..model import Model, load_model
@@ -21,6 +20,7 @@ from ..review import GlandReport
 from ..segmentation import segment
 from ..sides import Side
 from ..volume import Volume
+from .folder import input_files
 
 RECORD = "record.json"
 PREVIEW = "preview.png"

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import ParotidSegError
-from ..io.batch_folder import find_scans
 from ..io.labels import check_format, structure_names
 from ..model import BUILTIN_FILE, load_model
 from ..progress import Progress, silent
 from ..sides import Side
 from ..workers import CRASHED, in_workers
 from .case import Order, Outcome, digest_of, run_case
+from .folder import find_scans
 from .summary import check_replaceable, write_summary
 
 

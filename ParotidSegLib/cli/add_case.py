@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from ..io.add_case import add_case
+    from ..atlas.add_case import add_case
     from ..io.labels import read_labels
     from ..io.scan import read_scan
 

@@ -97,7 +97,7 @@ def add_model_source(parser: ArgumentParser) -> None:
 
 def model_source_files(arguments: Namespace) -> list[Path]:
     """The files that the model comes from, which no output may replace."""
-    from ..io.atlas import find_cases
+    from ..atlas.reading import find_cases
     from ..model import BUILTIN_FILE
 
     if arguments.atlas:

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..atlas.prepared import scan_digest
+from ..atlas.reading import AtlasCase, ContouredCase, find_cases, read_case
 from ..errors import ParotidSegError
-from ..io.atlas import AtlasCase, ContouredCase, find_cases, read_case
 from ..model import Model, load_model
 from ..progress import Progress, silent
 from ..reports.preview import preview_png

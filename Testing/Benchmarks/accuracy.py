@@ -3,8 +3,8 @@
 import numpy as np
 
 from ParotidSegLib import Settings, Side, cross_validate, evaluate, load_model, segment, train
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.evaluation.metrics import MEASURES
-from ParotidSegLib.io.atlas import find_cases, read_case
 from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
 from Testing.synthetic.atlas import FORMS, write_case
 from Testing.synthetic.heads import gland_dice, volume_of

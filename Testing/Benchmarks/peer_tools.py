@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from ParotidSegLib.alignment.head import find_head
 from ParotidSegLib.alignment.template import shipped_template
 from ParotidSegLib.alignment.tissue import scanned_part, tissue_map
-from ParotidSegLib.io.atlas import find_cases, read_case
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.sides import Side
 from ParotidSegLib.volume import Grid, Volume, largest_component, translation
 

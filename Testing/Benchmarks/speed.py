@@ -10,7 +10,7 @@ import psutil
 import SimpleITK as sitk
 
 from ParotidSegLib import read_scan
-from ParotidSegLib.io.atlas import find_cases, read_case
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.settings import FEATURES
 from ParotidSegLib.volume import Grid, Volume, translation
 from Testing.synthetic.atlas import FORMS, write_case

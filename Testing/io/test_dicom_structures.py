@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.atlas import find_cases, read_case
 from ParotidSegLib.sides import Side
 from Testing.synthetic.dicom import outlines, save, structure_set, write_segmentation, write_series
 from Testing.synthetic.volumes import dice, like, voxels

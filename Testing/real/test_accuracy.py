@@ -5,7 +5,7 @@ import pytest
 
 from ParotidSegLib import Settings, evaluate, read_scan, segment, train
 from ParotidSegLib.alignment.region import find_regions
-from ParotidSegLib.io.atlas import find_cases, read_case
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.volume import Grid, Volume
 from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
 from Testing.synthetic.heads import gland_dice, volume_of

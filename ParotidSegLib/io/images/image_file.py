@@ -101,3 +101,7 @@ def _image_io(path: Path) -> str:
 def _silence(path: Path) -> AbstractContextManager[None]:
     """The NRRD library raises its errors instead of printing them, so other threads can keep standard error."""
     return nullcontext() if _image_io(path) == "NrrdImageIO" else quiet()
+
+
+def with_voxel_files(files: list[Path]) -> list[Path]:
+    return list(dict.fromkeys(part for file in files for part in image_files(file)))

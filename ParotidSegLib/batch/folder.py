@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..errors import ParotidSegError
-from .file_roles import is_only_contours, side_by_side
-from .images.image_file import image_files
-from .listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
+from ..io.file_roles import is_only_contours, side_by_side
+from ..io.images.image_file import image_files, with_voxel_files
+from ..io.listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
 
 
 def find_scans(folder: Path, exclude: Path | None = None) -> dict[str, Path]:
@@ -42,10 +42,6 @@ def input_files(path: Path, exclude: Path | None = None) -> list[Path]:
     return with_voxel_files([file for file in files if not is_document(file)])
 
 
-def with_voxel_files(files: list[Path]) -> list[Path]:
-    return list(dict.fromkeys(part for file in files for part in image_files(file)))
-
-
 def _may_hold_scan(folder: Path, skip: list[Path]) -> bool:
     try:
         return any(not is_document(file) and not is_only_contours(file) for file in files_under(folder, skip))
@@ -54,7 +50,7 @@ def _may_hold_scan(folder: Path, skip: list[Path]) -> bool:
 
 
 def _one_file_a_series(files: list[Path]) -> list[Path]:
-    from .dicom.file import read_header
+    from ..io.dicom.file import read_header
 
     series = {}
     for path in files:

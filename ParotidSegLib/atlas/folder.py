@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..errors import ParotidSegError
+from ..io.file_roles import is_only_contours, side_by_side
+from ..io.images.image_file import with_voxel_files
+from ..io.listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
+from ..io.structures.names_file import read_names
 from ..sides import Side
 from . import nnunet
-from .batch_folder import with_voxel_files
-from .file_roles import is_only_contours, side_by_side
-from .listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
-from .structures.names_file import read_names
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import SimpleITK as sitk
 
+from ..io.file_roles import is_label_name, prefixes
+from ..io.listing import image_extension
+from ..io.scan import Scan, dicom_headers, read_scan, scan_among
+from ..io.structures.choice import Structure, choose_glands, inventory
+from ..io.structures.mask_files import legend_structures, named_structures, numbered_structures
+from ..io.structures.names_file import NAMES_FILE
 from ..sides import Side
 from . import nnunet
-from .atlas_folder import AtlasCase, find_cases
-from .file_roles import is_label_name, prefixes
-from .listing import image_extension
-from .scan import Scan, dicom_headers, read_scan, scan_among
-from .structures.choice import Structure, choose_glands, inventory
-from .structures.mask_files import legend_structures, named_structures, numbered_structures
-from .structures.names_file import NAMES_FILE
+from .folder import AtlasCase, find_cases
 
 __all__ = ["AtlasCase", "ContouredCase", "find_cases", "read_case"]
 
@@ -34,7 +34,7 @@ def read_case(case: AtlasCase) -> ContouredCase:
     scan = scan_among(case.files, headers, case.path) if case.path.is_dir() else read_scan(case.path)
     structures = []
     if headers:
-        from .dicom.structures import dicom_structures
+        from ..io.dicom.structures import dicom_structures
 
         structures = dicom_structures(headers, scan)
     structures += _file_structures(case, scan, any(structure.side for structure in structures))

@@ -8,14 +8,14 @@ import SimpleITK as sitk
 
 from ..errors import ParotidSegError
 from ..files import atomic
+from ..io.grid import blank_like, to_lps, writable
+from ..io.hounsfield import AIR_HU, MAX_HU
+from ..io.images.image_file import write_image
+from ..io.labels import write_labels
+from ..io.scan import Scan, read_scan
+from ..io.structures.names_file import LEAVE_OUT, NAMES_FILE, read_text
 from ..sides import Side
-from .atlas_folder import AtlasCase, list_cases
-from .grid import blank_like, to_lps, writable
-from .hounsfield import AIR_HU, MAX_HU
-from .images.image_file import write_image
-from .labels import write_labels
-from .scan import Scan, read_scan
-from .structures.names_file import LEAVE_OUT, NAMES_FILE, read_text
+from .folder import AtlasCase, list_cases
 
 _MARKER = "added-by-parotidseg.txt"
 """Holds the fingerprint of the case's CT."""

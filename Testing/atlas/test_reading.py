@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.atlas import find_cases, read_case
 from ParotidSegLib.sides import Side
 from Testing.synthetic.atlas import FORMS, segmentation, write, write_case
 from Testing.synthetic.volumes import geometry, label_map, like, phantom, voxels

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from ParotidSegLib.batch.folder import find_scans, input_files
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.batch_folder import find_scans, input_files
 from ParotidSegLib.io.listing import unique_names
 from ParotidSegLib.io.scan import read_scan
 from Testing.synthetic.atlas import write, write_case

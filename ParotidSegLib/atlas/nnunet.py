@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ParotidSegError
-from .listing import entries, image_extension, stem
-from .structures.names_file import read_text
+from ..io.listing import entries, image_extension, stem
+from ..io.structures.names_file import read_text
 
 DESCRIPTION = "dataset.json"
 FOLDERS = ("imagesTr", "labelsTr", "imagesTs", "labelsTs")

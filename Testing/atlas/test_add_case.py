@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
+from ParotidSegLib.atlas.add_case import add_case
+from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.add_case import add_case
-from ParotidSegLib.io.atlas import find_cases, read_case
 from ParotidSegLib.io.scan import read_scan, scan_from_image
 from ParotidSegLib.sides import Side
 from Testing.synthetic.atlas import write_case
