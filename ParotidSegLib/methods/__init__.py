@@ -26,7 +26,7 @@ class Method(Protocol):
 
 def method_named(name: str) -> Method:
     """Imported late: the methods load faiss, which the process that runs `learners` must not."""
-    return cast(Method, import_module(f"{__name__}.{name}"))
+    return cast(Method, import_module(f"{__name__}.{name}.method"))
 
 
 def nested(prefix: str, arrays: Arrays) -> Arrays:

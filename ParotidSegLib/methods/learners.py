@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
 
 from . import Arrays
-from .trees import joined_trees
+from .forest.trees import joined_trees
 
 _TREE_SAMPLES = 20_000
 _TREE_DEPTH = 14

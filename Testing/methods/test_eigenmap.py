@@ -3,7 +3,7 @@ from scipy import linalg, sparse
 from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
 
-from ParotidSegLib.methods.eigenmap import Eigenmap, embed
+from ParotidSegLib.methods.forest.eigenmap import Eigenmap, embed
 
 
 def test_the_embedding_solves_the_generalised_eigenproblem():

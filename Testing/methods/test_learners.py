@@ -11,7 +11,9 @@ ARRAYS_MATCH = """
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
-from ParotidSegLib.methods import learners, network, trees
+from ParotidSegLib.methods.fusion import network
+from ParotidSegLib.methods.forest import trees
+from ParotidSegLib.methods import learners
 
 rows = np.random.default_rng(0).normal(size=(5000, 6)).astype(np.float32)
 labels = np.c_[rows[:, 0] * rows[:, 1] > 0, rows[:, 2] > 1]

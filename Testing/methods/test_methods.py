@@ -6,7 +6,7 @@ import pytest
 from ParotidSegLib import Settings, segment, train
 from ParotidSegLib.atlas.cases import Atlas
 from ParotidSegLib.atlas.training import fit_model
-from ParotidSegLib.methods import forest
+from ParotidSegLib.methods.forest import method as forest
 from ParotidSegLib.settings import FEATURES
 from Testing.synthetic.heads import gland_dice, head
 

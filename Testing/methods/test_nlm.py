@@ -8,9 +8,9 @@ from ParotidSegLib import Settings
 from ParotidSegLib.features.patches import CENTRE, box_offsets
 from ParotidSegLib.methods import search
 from ParotidSegLib.methods.descriptor import Projection
-from ParotidSegLib.methods.nlm import patch_shape
+from ParotidSegLib.methods.nlm.method import patch_shape
+from ParotidSegLib.methods.nlm.votes import neighbour_weights, vote
 from ParotidSegLib.methods.space import Space
-from ParotidSegLib.methods.votes import neighbour_weights, vote
 from ParotidSegLib.volume import Grid
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ParotidSegLib.methods.prototypes import Clustering
+from ParotidSegLib.methods.fusion.prototypes import Clustering
 
 
 def test_a_patients_own_labels_have_no_say_in_the_votes_on_that_patient():

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .space import Example, Space
+from ..space import Example, Space
 
 _LARGEST_VOXELS = 0.3
 

@@ -5,15 +5,15 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ..features import WINDOW_HU
-from ..features.patches import CENTRE, NEIGHBOURS, border_offsets, gather, shifted
-from ..progress import Progress, span
-from ..settings import Settings
-from . import Arrays, Predictor, nested, part
+from ...features import WINDOW_HU
+from ...features.patches import CENTRE, NEIGHBOURS, border_offsets, gather, shifted
+from ...progress import Progress, span
+from ...settings import Settings
+from .. import Arrays, Predictor, nested, part
+from ..folds import patient_folds
+from ..isolation import learner_processes
+from ..space import Example, Space, gland_tissue
 from .eigenmap import Eigenmap
-from .folds import patient_folds
-from .isolation import learner_processes
-from .space import Example, Space, gland_tissue
 from .trees import Trees, joined_trees
 
 PATCH_TYPES = {"A": NEIGHBOURS, "B": border_offsets((3, 7, 7)), "C": border_offsets((5, 11, 11))}

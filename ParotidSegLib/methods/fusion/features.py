@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from ..features import WINDOW_HU
-from ..features.histograms import entropy
-from ..features.patches import CENTRE, NEIGHBOURS, box_offsets, gather, overlap_mean
-from ..settings import Settings
-from .descriptor import Blocks, feature_and_location_blocks
-from .space import Space, every_second, gland_tissue
+from ...features import WINDOW_HU
+from ...features.histograms import entropy
+from ...features.patches import CENTRE, NEIGHBOURS, box_offsets, gather, overlap_mean
+from ...settings import Settings
+from ..descriptor import Blocks, feature_and_location_blocks
+from ..space import Space, every_second, gland_tissue
 
 LABEL_PATCH = box_offsets((5, 5, 5))
 _VOTE_KERNEL = np.exp(-(LABEL_PATCH**2).sum(axis=1) / 3).astype(np.float32)

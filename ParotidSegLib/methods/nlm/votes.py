@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..features.patches import overlap_mean
+from ...features.patches import overlap_mean
 
 
 def neighbour_weights(squared_distances: np.ndarray, found: np.ndarray, total_weight: float) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from . import Arrays
+from .. import Arrays
 
 
 def run(layers: Arrays, rows: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .search import ApproximateSearch, cell_centres, principal_axes
+from ..search import ApproximateSearch, cell_centres, principal_axes
 
 NEIGHBOURS = 50
 COORDINATES = 20

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from .search import ApproximateSearch, cell_centres
+from ..search import ApproximateSearch, cell_centres
 
 _PATCHES_A_PROTOTYPE = 6
 _MOST_PROTOTYPES = 24_000

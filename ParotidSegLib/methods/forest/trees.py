@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import Arrays
+from .. import Arrays
 
 _ROWS_AT_ONCE = 2048
 

@@ -5,17 +5,18 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ..features.patches import NEIGHBOURS, gather, overlap_mean
-from ..progress import Progress, span
-from ..settings import Settings
-from . import Arrays, Predictor, nested, network, part
-from .descriptor import Projection
-from .folds import FOLDS, patient_folds
-from .fusion_features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, vote_map
-from .isolation import learner_processes
+from ...features.patches import NEIGHBOURS, gather, overlap_mean
+from ...progress import Progress, span
+from ...settings import Settings
+from .. import Arrays, Predictor, nested, part
+from ..descriptor import Projection
+from ..folds import FOLDS, patient_folds
+from ..isolation import learner_processes
+from ..space import Example, Space
+from . import network
+from .features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, vote_map
 from .offset import common_offset, leftward_offset
 from .prototypes import Clustering, Prototypes
-from .space import Example, Space
 
 _DIMENSIONS = 40
 _MOST_PATCHES = 600_000

@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from ..features import WINDOW_HU
-from ..features.patches import CENTRE, Shape, box_offsets, gather
-from ..progress import Progress
-from ..settings import Settings
-from . import Arrays, Predictor, nested, part
-from .descriptor import Blocks, Projection, feature_and_location_blocks
-from .search import ApproximateSearch, BoundedSearch, Neighbours, cell_centres, full_search
-from .space import Example, Space, every_second
+from ...features import WINDOW_HU
+from ...features.patches import CENTRE, Shape, box_offsets, gather
+from ...progress import Progress
+from ...settings import Settings
+from .. import Arrays, Predictor, nested, part
+from ..descriptor import Blocks, Projection, feature_and_location_blocks
+from ..search import ApproximateSearch, BoundedSearch, Neighbours, cell_centres, full_search
+from ..space import Example, Space, every_second
 from .votes import neighbour_weights, vote
 
 _CUT = 0.42

@@ -1,0 +1,1 @@
+"""Fritscher's two-stage random patch forests."""

@@ -1,0 +1,1 @@
+"""The default method, which joins the two papers."""

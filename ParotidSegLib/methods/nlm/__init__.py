@@ -1,0 +1,1 @@
+"""Wachinger's descriptor non-local means."""
