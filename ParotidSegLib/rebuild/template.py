@@ -1,4 +1,4 @@
-"""Rebuild the shipped template and sample head: `python -m ParotidSegLib.alignment.build_template ATLAS`."""
+"""Rebuild the shipped template and sample head: `python -m ParotidSegLib.rebuild.template ATLAS`."""
 
 import argparse
 from collections.abc import Iterable
@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ..alignment.side import fit_sides
+from ..alignment.template import HEAD_GRID, MIRROR, REGION_GRID, SAMPLE_FILE, SIDE_GRID, TEMPLATE_FILE, Template
+from ..alignment.tissue import scanned_part, tissue_map
 from ..atlas.reading import find_cases, read_case
 from ..io.labels import write_image
 from ..sides import Side
 from ..volume import AIR_HU, Grid, Volume, bounding_box, translation
-from .side import fit_sides
-from .template import HEAD_GRID, MIRROR, REGION_GRID, SAMPLE_FILE, SIDE_GRID, TEMPLATE_FILE, Template
-from .tissue import scanned_part, tissue_map
 
 _ROUNDS = 3
 _SAMPLE_GRID = Grid.spanning((-105, -125, -75), (105, 105, 50), (2.5, 2.5, 2.5))

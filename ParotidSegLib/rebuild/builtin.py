@@ -1,10 +1,10 @@
-"""Rebuild the built-in model: `python -m ParotidSegLib.build_builtin ATLAS`."""
+"""Rebuild the built-in model: `python -m ParotidSegLib.rebuild.builtin ATLAS`."""
 
 import argparse
 from dataclasses import replace
 
-from .atlas.training import train
-from .model import BUILTIN_FILE
+from ..atlas.training import train
+from ..model import BUILTIN_FILE
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

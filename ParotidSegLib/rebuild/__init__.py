@@ -1,0 +1,1 @@
+"""The commands that rebuild the files in `data/`."""
