@@ -15,7 +15,7 @@ def test_the_examples_of_the_commands_page_run(small_atlas, tmp_path, monkeypatc
     shutil.copytree(small_atlas, "atlas")
     Path("scans").mkdir()
     shutil.copyfile(write_atlas(Path("others"), [8]) / "case8" / "img.nrrd", "scans/first.nrrd")
-    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("commands", "batch", "measuring"))
     lines = re.findall("^parotidseg (.*)", page, re.MULTILINE)
     assert [command(*shlex.split(line))[0] for line in lines] == [0] * 6
     names = {}
