@@ -6,7 +6,7 @@ The names below are imported on first use, so that Slicer and `parotidseg --help
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULE_OF = {
     "Cancelled": "errors",

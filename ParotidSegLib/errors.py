@@ -1,8 +1,12 @@
-"""The two exceptions that callers are expected to handle."""
+"""The exceptions that callers are expected to handle."""
 
 
 class ParotidSegError(Exception):
     """A fault that the user can mend. The message names the file or case, the fault and the remedy."""
+
+
+class UsageError(ParotidSegError):
+    """Options that contradict each other, or one that would have no effect."""
 
 
 class Cancelled(Exception):

@@ -6,7 +6,7 @@ import gc
 from collections.abc import Sequence
 
 from .. import __version__
-from ..errors import Cancelled, ParotidSegError
+from ..errors import Cancelled, ParotidSegError, UsageError
 from . import add_case, batch, check_atlas, cross_validate, demo, download_atlas, evaluate, export, segment, train
 from .console import Console, EventConsole
 
@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run(arguments, console)
     except (ParotidSegError, OSError) as error:
         console.error(str(error))
-        return 1
+        return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
         console.error("out of memory; close other programs, or use a smaller scan or atlas")
         return 1

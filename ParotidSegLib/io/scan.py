@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import ParotidSegError
+from ..volume import Volume
 from .file_roles import likely_scans
 from .gaps import Gap, wide_gaps
 from .grid import blank_like, check_size, directions, orthogonal, writable
@@ -31,6 +32,10 @@ class Scan:
     gaps: tuple[Gap, ...] = ()
     """Those too wide to bridge. The image is interpolated across them all the same."""
     files: tuple[Path, ...] = ()
+
+    @property
+    def volume(self) -> Volume:
+        return Volume.view_of(self.image)
 
 
 def read_scan(path: Path | str, series: str | None = None) -> Scan:
