@@ -20,9 +20,10 @@ def write_archive(
     path: Path, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray], *, private: bool = False
 ) -> None:
     """The same content gives the same bytes. A `private` file is readable by its owner only."""
-    with atomic(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        if private:
-            partial.chmod(0o600)
+    with (
+        atomic(path, private=private) as partial,
+        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         with archive.open(_DOCUMENT, "w") as member:
             member.write(json.dumps({**description, "arrays": list(arrays)}, indent=1).encode())
         for name, array in arrays.items():

@@ -9,5 +9,13 @@ class UsageError(ParotidSegError):
     """Options that contradict each other, or one that would have no effect."""
 
 
+class FileInUse(ParotidSegError):
+    """A file cannot be replaced or deleted, most often because another program holds it open."""
+
+
+class CaseExists(ParotidSegError):
+    """The atlas holds this CT already, in a case that may be replaced."""
+
+
 class Cancelled(Exception):
     """Raise this from a progress callback to stop the call that is reporting."""

@@ -1,32 +1,82 @@
-"""Writing files so that a crash or a slip of the keyboard loses nothing."""
+"""Writing files so that a crash, a slip of the keyboard or a file held open loses nothing."""
 
 import os
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import shutil
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .errors import ParotidSegError
+from .errors import FileInUse, ParotidSegError
 
 PARTIAL_PREFIX = ".partial-"
+RETRY_S = (0.01, 0.03, 0.1, 0.2, 0.4, 0.8, 1.5)
+"""Pauses while a file is held open: long enough for a virus scanner, short enough to say soon that Excel has it."""
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path of the same name, which replaces `path` only if the block ends without an error."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=PARTIAL_PREFIX, dir=path.parent) as folder:
-            partial = Path(folder, path.name)
-            yield partial
-            partial.replace(path)
-    except OSError as error:
-        raise ParotidSegError(f"cannot write {path}: {error.strerror or error}") from error
+def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield a temporary path of the same name, which replaces `path` only if the block ends without an error.
+
+    The file, or folder, gets the usual permissions of its destination. A `private` file is its owner's alone.
+    """
+    with _partial_folder(path.parent, path, private) as folder:
+        partial = folder / path.name
+        yield partial
+        if private:
+            partial.chmod(0o600)
+        if partial.is_dir() and path.is_dir():
+            path.rmdir()  # Windows replaces no folder, not even an empty one.
+        replace(partial, path)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    with atomic(path) as partial:
+@contextmanager
+def atomic_files(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder, whose files then replace their namesakes in `folder`: all, or after an error none."""
+    with _partial_folder(folder, folder) as new, ExitStack() as undo:
+        yield new
+        earlier = new_folder(folder, PARTIAL_PREFIX)
+        undo.callback(earlier.rmdir)  # which keeps any file that could not be put back
+        for partial in sorted(new.iterdir()):
+            path = folder / partial.name
+            if path.exists():
+                _patiently("replace", path, path.replace, earlier / path.name)
+                undo.callback(replace, earlier / path.name, path)
+            replace(partial, path)
+            undo.callback(remove, path)
+        undo.pop_all()
+        discard(earlier)
+
+
+def write_bytes(path: Path, content: bytes, *, private: bool = False) -> None:
+    with atomic(path, private=private) as partial:
         partial.write_bytes(content)
+
+
+def new_folder(parent: Path, prefix: str, *, private: bool = False) -> Path:
+    """Make a folder with a new name.
+
+    On Windows `tempfile` would not do: what leaves its folders stays owner-only, and it hangs on a read-only share.
+    """
+    folder = parent / f"{prefix}{os.urandom(6).hex()}"
+    folder.mkdir(0o700 if private else 0o777)
+    return folder
+
+
+def replace(source: Path, path: Path) -> None:
+    _patiently("replace", path, source.replace, path)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, or a folder with all that it holds, if it is there."""
+    with suppress(FileNotFoundError):
+        _patiently("delete", path, shutil.rmtree if path.is_dir() and not path.is_symlink() else os.unlink, path)
+
+
+def discard(scrap: Path) -> None:
+    """Delete what can be deleted. A scrap must neither fail finished work nor hide an error."""
+    with suppress(FileInUse, OSError):
+        remove(scrap)
 
 
 def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -39,3 +89,26 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
         raise ParotidSegError(f"{path} is a folder; give the name of a file")
     if not overwrite:
         raise ParotidSegError(f"{path} exists; choose another output, or pass --overwrite to replace it")
+
+
+@contextmanager
+def _partial_folder(parent: Path, destination: Path, private: bool = False) -> Iterator[Path]:
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        folder = new_folder(parent, PARTIAL_PREFIX, private=private)
+        try:
+            yield folder
+        finally:
+            discard(folder)
+    except OSError as error:
+        raise ParotidSegError(f"cannot write {destination}: {error.strerror or error}") from error
+
+
+def _patiently(verb: str, path: Path, call: Callable[[Path], object], argument: Path) -> None:
+    """Windows neither moves nor deletes a file that is open, and does not tell that from a lack of rights."""
+    for pause_s in (0, *RETRY_S):
+        time.sleep(pause_s)
+        with suppress(PermissionError):
+            call(argument)
+            return
+    raise FileInUse(f"cannot {verb} {path}: it is open in another program, or read-only; close it and try again")
