@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from ParotidSegLib.io.structures.names import coded_side, match_side
+from ParotidSegLib.io.structures.names import coded_side, match_side, segment_side
 from ParotidSegLib.sides import Side
 
 HELPERS = ["PTV", "-PTV70", "PRV", "opt", "03", "2", "+3mm", "old", "tail", "deep", "sup", "z", "eval", "new", "node"]
@@ -68,3 +68,13 @@ def test_any_order_case_and_separator_matches_until_a_helper_word_is_added(seed)
 )
 def test_terminology_counts_unless_the_name_speaks_against_it(name, side):
     assert coded_side(name, Side.LEFT) is side
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Parotid~_L", "Parotid_L~", "Parotid_L^", "Parotid_L^old", "_Parotid_L", "zParotid_L", "zparotid_l", "Z_Parotid_L",
+     "Parotid_PRV_L", "Parotid_L_PRV03", "Parotid_L\uff5e"],
+)  # fmt: skip
+def test_tg263s_partial_and_helper_structures_are_no_gland_whatever_their_terminology(name):
+    assert segment_side(name, "") is segment_side(name, Side.LEFT.terminology) is None
+    assert segment_side("Segment_1", Side.LEFT.terminology) is Side.LEFT

@@ -1,13 +1,13 @@
 """Telling from a structure's name whether it is a whole parotid gland, and which.
 
 A name matches when every word in it is known: the gland, one side, and words that add nothing. Any other word
-(PTV, opt, tail, a number) may mark a helper structure, so it prevents the match.
+(PTV, opt, tail, a number) may mark a helper structure, so it prevents the match, as do TG-263's marking signs.
 """
 
 import re
 import unicodedata
 
-from ...sides import Side
+from ...sides import PAROTID_SNOMED_CODE, Side
 
 _GLAND = (
     r"parotid(?:ea|e|a)?|parotis|paroti|parot|partoid|paratoid|parotd|prtd|ohrspeicheldr(?:u|ue)se|oorspeekselklier"
@@ -31,7 +31,13 @@ _RUN_TOGETHER = re.compile(
 _HELPER = re.compile(
     r"[pcgi]tv\w*|prv|opti?|optim\w*|avoid\w*|old|copy|tail|sub|ant|post|deep|sup|superficial|lobe|stem|dummy|ring|crop"
     r"|cropped|overlap|minus|margin|exp|mm|cm|out|outside|in|help\w*|temp|tmp|test|eval|z+|x+"
+    r"|z+paro\w*|part|partial|prv\w+|ev"
 )
+_MARKED = re.compile(r"[~^+&<>%!?*#]|^\s*_")
+"""TG-263 marks a partial structure with ~, a custom one with ^ and a helper with a leading _. The rest are algebra."""
+_PAROTID_CODES = (PAROTID_SNOMED_CODE, "T-61100")
+_SIDE_CODES = {side.snomed_code: side for side in Side} | {"G-A101": Side.LEFT, "G-A100": Side.RIGHT}
+"""SNOMED CT codes, and the SNOMED RT codes of older files."""
 
 
 def words(name: str) -> list[str]:
@@ -47,7 +53,7 @@ def mentions_gland(name: str) -> bool:
 
 def match_side(name: str) -> Side | None:
     """The gland that a name stands for, or None if it may be anything else."""
-    if re.search(r"[+&<>%!?]", name):
+    if _is_marked(name):
         return None
     parts: list[str] = []
     for word in words(name):
@@ -69,4 +75,23 @@ def coded_side(name: str, coded: Side | None) -> Side | None:
     named = match_side(name)
     if named or not coded:
         return named if coded in (None, named) else None
-    return None if any(_HELPER.fullmatch(word) for word in words(name)) else coded
+    return None if _is_marked(name) or any(_HELPER.fullmatch(word) for word in words(name)) else coded
+
+
+def side_of_codes(structure_code: str, side_code: str) -> Side | None:
+    return _SIDE_CODES.get(side_code) if structure_code in _PAROTID_CODES else None
+
+
+def segment_side(name: str, terminology: str) -> Side | None:
+    """The gland that a Slicer segment is, given the value of its TerminologyEntry tag."""
+    entry = re.match(r"[^~]*~[^~]*~[^^]*\^([^^]*)\^[^~]*~[^^]*\^([^^]*)\^", terminology)
+    return coded_side(name, side_of_codes(entry[1], entry[2]) if entry else None)
+
+
+def folded(name: str) -> str:
+    """For comparing names regardless of letter case and of how accents are stored, which differs on macOS."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_marked(name: str) -> bool:
+    return _MARKED.search(unicodedata.normalize("NFKC", name)) is not None
