@@ -17,5 +17,9 @@ class CaseExists(ParotidSegError):
     """The atlas holds this CT already, in a case that may be replaced."""
 
 
+class Unreviewed(ParotidSegError):
+    """The contours are ParotidSeg's own, unedited, and nobody has said that a clinician reviewed them."""
+
+
 class Cancelled(Exception):
     """Raise this from a progress callback to stop the call that is reporting."""

@@ -34,12 +34,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments.run(arguments, console)
     except (ParotidSegError, OSError) as error:
-        console.error(str(error))
+        console.error(error)
         return 2 if isinstance(error, UsageError) else 1
     except MemoryError:
-        console.error("out of memory; close other programs, or use a smaller scan or atlas")
+        console.error(MemoryError("out of memory; close other programs, or use a smaller scan or atlas"))
         return 1
     except (KeyboardInterrupt, Cancelled):
-        console.error("cancelled")
+        console.error(Cancelled("cancelled"))
         return _INTERRUPTED
     return 0

@@ -34,8 +34,8 @@ class Console:
         self._clear()
         _say(text, sys.stderr)
 
-    def error(self, text: str) -> None:
-        self.note(f"parotidseg: {text}")
+    def error(self, error: Exception) -> None:
+        self.note(f"parotidseg: {error}")
 
     def result(self, values: dict[str, Any], text: str) -> None:
         self._clear()
@@ -56,8 +56,8 @@ class EventConsole(Console):
     def note(self, text: str) -> None:
         self._send(note=text)
 
-    def error(self, text: str) -> None:
-        self._send(error=text)
+    def error(self, error: Exception) -> None:
+        self._send(error=str(error), kind=type(error).__name__)
 
     def result(self, values: dict[str, Any], text: str) -> None:
         self._send(result=values)
