@@ -16,6 +16,7 @@ warnings.filterwarnings("ignore", "The behavior of affine_transform with a 1-D a
 
 Box = tuple[slice, ...]
 AIR_HU = -1000
+"""Air, by the definition of the unit."""
 SKIN_HU = -400
 """Denser voxels are body or equipment."""
 
@@ -63,7 +64,7 @@ class Grid:
         return cls(tuple(int(count) + 1 for count in steps[::-1]), matrix)
 
     @classmethod
-    def of_image(cls, image: "sitk.Image") -> "Grid":
+    def of_image(cls, image: "sitk.Image | sitk.ImageFileReader") -> "Grid":
         """The grid of the image's array, whose axis order is the reverse of ITK's."""
         matrix = translation(np.array(image.GetOrigin()))
         matrix[:3, :3] = (np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing())[:, ::-1]
@@ -82,12 +83,18 @@ class Grid:
         """World positions, one row a voxel, of the whole grid or of a mask on it."""
         return transform(self.index_to_world, np.argwhere(np.ones(self.shape, bool) if where is None else where))
 
-    def corners(self) -> np.ndarray:
-        return transform(self.index_to_world, np.array(list(product(*((0, size - 1) for size in self.shape)))))
+    def corners(self, margin: float = 0) -> np.ndarray:
+        """The outermost voxels' centres, or the points `margin` voxels beyond them."""
+        ends = ((-margin, size - 1 + margin) for size in self.shape)
+        return transform(self.index_to_world, np.array(list(product(*ends))))
 
     def indices(self, points: np.ndarray) -> np.ndarray:
         """Fractional array indices of world positions."""
         return transform(np.linalg.inv(self.index_to_world), points)
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether the two are one grid but for rounding."""
+        return self.shape == other.shape and bool(np.abs(self.corners() - other.corners()).max() < 0.01)
 
     def moved(self, matrix: np.ndarray) -> "Grid":
         return Grid(self.shape, matrix @ self.index_to_world)
@@ -110,11 +117,13 @@ class Volume:
     grid: Grid
 
     @classmethod
-    def view_of(cls, image: "sitk.Image") -> "Volume":
-        """The image's voxels without a copy: valid only while the image lives."""
+    def of_image(cls, image: "sitk.Image") -> "Volume":
+        """A copy, which owes nothing to the image."""
         import SimpleITK as sitk
 
-        return cls(sitk.GetArrayViewFromImage(image), Grid.of_image(image))
+        return cls(sitk.GetArrayFromImage(image), Grid.of_image(image))
+
+    view_of = of_image
 
     def to_image(self) -> "sitk.Image":
         import SimpleITK as sitk
@@ -156,6 +165,14 @@ class Volume:
             self.array, linear, matrix[:3, 3], output=output, order=order, mode=mode, cval=outside or 0
         )
         return output
+
+    def labels_on(self, grid: Grid) -> "Volume":
+        """A mask or label map on another grid, by position in the patient, with 0 where it does not reach."""
+        if self.grid.matches(grid):
+            return Volume(self.array, grid)
+        array, box = np.zeros(grid.shape, self.array.dtype), grid.box_around(self.grid.corners(margin=0.5))
+        array[box] = self.resampled(grid[box], outside=0, order=0)
+        return Volume(array, grid)
 
     def blurred(self, sigma_mm: float | np.ndarray) -> "Volume":
         sigma = sigma_mm / self.grid.spacing_mm

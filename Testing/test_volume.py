@@ -17,7 +17,7 @@ def random_volume(seed):
 def test_every_view_keeps_each_voxel_where_itk_puts_it(seed):
     volume = random_volume(seed)
     image = volume.to_image()
-    for view in (Volume.view_of(image), volume.upright(), volume[1:4, ::-2, 7:2:-1]):
+    for view in (Volume.of_image(image), volume.upright(), volume[1:4, ::-2, 7:2:-1]):
         found = [image[image.TransformPhysicalPointToIndex(point)] for point in view.grid.points().tolist()]
         np.testing.assert_array_equal(found, view.array.ravel())
     assert (np.diag(volume.upright().grid.index_to_world[2::-1, :3]) > 0).all()

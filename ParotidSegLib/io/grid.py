@@ -1,4 +1,4 @@
-"""Voxel grids: their size limit, their geometry, and moving data between them."""
+"""What the grid of a scan must be: not too large, not degenerate, and orthogonal."""
 
 import ctypes
 import itertools
@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import ParotidSegError
+from ..volume import Grid, Volume, translation
 
 MAX_VOXELS = 1024 * 1024 * 2048
 SKEW_TOLERANCE = 2e-3
@@ -52,12 +53,9 @@ def to_index(image: sitk.Image, points_lps: np.ndarray) -> np.ndarray:
     return (points_lps - image.GetOrigin()) @ np.linalg.inv(directions(image)).T / image.GetSpacing()
 
 
-def set_geometry(image: sitk.Image, origin_lps: np.ndarray, steps_lps: np.ndarray) -> None:
-    """Place an image, given the step that each index axis takes as a column."""
-    spacing_mm = np.linalg.norm(steps_lps, axis=0)
-    image.SetOrigin(origin_lps.tolist())
-    image.SetSpacing(spacing_mm.tolist())
-    image.SetDirection((steps_lps / spacing_mm).ravel().tolist())
+def check_geometry(grid: Grid, source: object) -> None:
+    if not (np.isfinite(grid.index_to_world).all() and 1000 * grid.voxel_ml > 0.1 * grid.spacing_mm.prod()):
+        raise ParotidSegError(f"{source} has an impossible origin, spacing or direction; convert it again from DICOM")
 
 
 def is_orthogonal(axes: np.ndarray) -> bool:
@@ -81,18 +79,19 @@ def place(mask: sitk.Image, reference: sitk.Image) -> sitk.Image:
     return mask
 
 
-def orthogonal(image: sitk.Image, fill: float, source: object) -> sitk.Image:
-    """The image itself or, if it is sheared, a resampling that covers it and keeps the plane of its slices."""
-    if is_orthogonal(directions(image)):
-        return image
-    axes, upper = np.linalg.qr(directions(image))
-    axes *= np.sign(np.diag(upper))
-    spacing_mm = np.abs(np.diag(upper)) * image.GetSpacing()
-    corners = (corners_lps(image) - image.GetOrigin()) @ axes / spacing_mm
+def orthogonal(volume: Volume, fill: int, source: object) -> Volume:
+    """The volume itself or, if it is sheared, a resampling that covers it and keeps the plane of its slices."""
+    matrix = volume.grid.index_to_world
+    if is_orthogonal(matrix[:3, :3]):
+        return volume
+    axes, upper = np.linalg.qr(matrix[:3, 2::-1])
+    unsheared = translation(matrix[:3, 3])
+    unsheared[:3, 2::-1] = axes * np.diag(upper)
+    corners = Grid((), unsheared).indices(volume.grid.corners())
     first, last = np.floor(corners.min(axis=0) + 0.01), np.ceil(corners.max(axis=0) - 0.01)
-    size = [int(length) for length in last - first + 1]
-    check_size(size, source)
-    origin = image.GetOrigin() + axes @ (first * spacing_mm)
-    return sitk.Resample(
-        image, size, sitk.Transform(), sitk.sitkLinear, origin, spacing_mm, axes.ravel().tolist(), fill
-    )
+    grid = Grid(tuple(int(length) for length in last - first + 1), unsheared @ translation(first))
+    check_size(grid.shape[::-1], source)
+    array = np.empty(grid.shape, volume.array.dtype)
+    for z in range(len(array)):
+        array[z] = np.rint(volume.resampled(grid[z : z + 1, :, :], fill))
+    return Volume(array, grid)

@@ -6,8 +6,10 @@ import numpy as np
 
 from ..errors import ParotidSegError
 
-AIR_HU = -1024
+MIN_HU = -1024
 MAX_HU = 3071
+"""The range of a 12-bit scanner, to which every scan is clipped. Padding becomes the lowest value."""
+AIR_HU = MIN_HU
 _PADDING_BELOW = -1100
 _SAMPLES_PER_AXIS = 40
 
@@ -28,8 +30,8 @@ class Calibration:
         if self.padding is not None:
             values = np.where(values == self.padding, np.nan, values)
         if self.offset or values.dtype.kind != "i":
-            values = np.fmax(np.rint(values.astype(np.float32) - self.offset), AIR_HU)
-        np.clip(values, values.dtype.type(AIR_HU), values.dtype.type(MAX_HU), out=out, casting="unsafe")
+            values = np.fmax(np.rint(values.astype(np.float32) - self.offset), MIN_HU)
+        np.clip(values, values.dtype.type(MIN_HU), values.dtype.type(MAX_HU), out=out, casting="unsafe")
 
 
 def thin(voxels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Listing folders, and telling files apart without reading them."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -44,6 +45,24 @@ def is_dicom(path: Path) -> bool:
 
 def unreadable(path: Path, reason: object = "it is truncated or corrupt") -> ParotidSegError:
     return ParotidSegError(f"cannot read {path}: {reason}; copy or export it again")
+
+
+def unsupported(path: Path, trait: str, remedy: str) -> ParotidSegError:
+    """For a file that is intact, as far as is known."""
+    return ParotidSegError(f"cannot read {path}: {trait}; {remedy}")
+
+
+def sides_unknown(path: Path, fault: str) -> ParotidSegError:
+    return ParotidSegError(f"{path} {fault}, so left and right are unknown; convert or export it again from the CT")
+
+
+def find_file(path: Path) -> Path:
+    """The path, or the one that exists and differs only in how accents are encoded, as after a copy from a Mac."""
+    if str(path).isascii() or path.exists() or path.parent == path:
+        return path
+    folder = find_file(path.parent)
+    spellings = (folder / unicodedata.normalize(form, path.name) for form in ("NFC", "NFD"))
+    return next((spelling for spelling in spellings if spelling.exists()), folder / path.name)
 
 
 def entries(folder: Path) -> tuple[list[Path], list[Path]]:

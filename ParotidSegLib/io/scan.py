@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from ..errors import ParotidSegError
-from ..volume import Volume
+from ..volume import Grid, Volume
 from .file_roles import likely_scans
 from .gaps import Gap, wide_gaps
-from .grid import blank_like, check_size, directions, orthogonal, writable
-from .hounsfield import AIR_HU, NotCT, calibrate, thin
-from .images.image_file import image_files, read_image
-from .listing import IMAGE_EXTENSIONS, entries, files_under, image_extension, is_dicom
+from .grid import check_geometry, check_size, orthogonal
+from .hounsfield import MIN_HU, NotCT, calibrate, thin
+from .images.image_file import image_files, read_volume
+from .listing import IMAGE_EXTENSIONS, entries, files_under, find_file, image_extension, is_dicom
 
 if TYPE_CHECKING:
     from .dicom.file import DicomFile
@@ -26,16 +27,17 @@ _SLAB_VOXELS = 1 << 20
 
 @dataclass(frozen=True)
 class Scan:
-    image: sitk.Image
-    """3D, int16, in HU, on an orthogonal grid: the input's own wherever that is regular."""
+    volume: Volume
+    """int16, in HU, on an orthogonal grid: the input's own wherever that is regular."""
     series: "DicomSeries | None" = None
     gaps: tuple[Gap, ...] = ()
-    """Those too wide to bridge. The image is interpolated across them all the same."""
+    """Those too wide to bridge. The volume is interpolated across them all the same."""
     files: tuple[Path, ...] = ()
 
-    @property
-    def volume(self) -> Volume:
-        return Volume.view_of(self.image)
+    @cached_property
+    def image(self) -> sitk.Image:
+        """A copy for SimpleITK, made at each use."""
+        return self.volume.to_image()
 
 
 def read_scan(path: Path | str, series: str | None = None) -> Scan:
@@ -43,7 +45,7 @@ def read_scan(path: Path | str, series: str | None = None) -> Scan:
 
     `series` is the UID or number of a DICOM series, for a folder with several.
     """
-    path = Path(path)
+    path = find_file(Path(path))
     if not path.exists():
         raise ParotidSegError(f"{path} does not exist; check the path")
     if path.is_dir():
@@ -62,7 +64,12 @@ def read_scan(path: Path | str, series: str | None = None) -> Scan:
 
 def scan_from_image(image: sitk.Image) -> Scan:
     """Treat an image in memory as one read from a file. The image given is not changed."""
-    return Scan(_normalised(sitk.Image(image), "the image"))
+    if image.GetDimension() != 3:
+        raise _not_a_volume("the image")
+    lent = Volume(sitk.GetArrayViewFromImage(image), Grid.of_image(image))  # Read-only, and so copied below.
+    check_size(image.GetSize(), "the image")
+    check_geometry(lent.grid, "the image")
+    return Scan(_normalised(lent, "the image"))
 
 
 def dicom_headers(files: Sequence[Path]) -> "list[DicomFile]":
@@ -98,31 +105,28 @@ def scan_among(files: Sequence[Path], headers: "Sequence[DicomFile]", folder: Pa
 
 def _from_dicom(headers: "Sequence[DicomFile]", source: Path, wanted: str | None) -> Scan:
     from .dicom.series import choose_series
-    from .dicom.volume import read_volume
+    from .dicom.volume import series_volume
 
     series = choose_series(headers, wanted, source)
-    return Scan(read_volume(series, source), series, wide_gaps(series.positions_lps, series.normal_lps), series.files)
+    return Scan(series_volume(series, source), series, wide_gaps(series.positions_lps, series.normal_lps), series.files)
 
 
 def _from_file(path: Path) -> Scan:
-    return Scan(_normalised(read_image(path), path), files=tuple(image_files(path)))
+    return Scan(_normalised(read_volume(path), path), files=tuple(image_files(path)))
 
 
-def _normalised(image: sitk.Image, source: object) -> sitk.Image:
-    """The image in HU on an orthogonal grid, without metadata. An int16 image is changed in place."""
-    if image.GetDimension() != 3 or min(image.GetSize()) < 2 or image.GetNumberOfComponentsPerPixel() != 1:
-        raise NotCT(f"{source} is not a CT: it is not a 3D image with one number a voxel; give the planning CT")
-    check_size(image.GetSize(), source)
-    geometry = np.array([*image.GetOrigin(), *image.GetSpacing(), *image.GetDirection()])
-    if not np.isfinite(geometry).all() or abs(np.linalg.det(directions(image))) < 0.1:
-        raise ParotidSegError(f"{source} has an impossible origin, spacing or direction; convert it again from DICOM")
-    result = image if image.GetPixelID() == sitk.sitkInt16 else blank_like(image, sitk.sitkInt16)
-    out = writable(result)
-    voxels = sitk.GetArrayViewFromImage(image)
+def _normalised(volume: Volume, source: object) -> Volume:
+    """The volume in HU on an orthogonal grid. A writable int16 array is changed in place."""
+    voxels = volume.array
+    if voxels.ndim != 3 or min(voxels.shape) < 2 or voxels.dtype.kind == "c":
+        raise _not_a_volume(source)
     calibration = calibrate(thin(voxels), source)
+    hu = voxels if voxels.dtype == np.int16 and voxels.flags.writeable else np.empty(voxels.shape, np.int16)
     step = max(1, _SLAB_VOXELS // voxels[0].size)
     for start in range(0, len(voxels), step):
-        calibration.apply(voxels[start : start + step], out[start : start + step])
-    for key in filter(str.isprintable, result.GetMetaDataKeys()):  # SimpleITK takes back no key that is not UTF-8.
-        result.EraseMetaData(key)
-    return orthogonal(result, AIR_HU, source)
+        calibration.apply(voxels[start : start + step], hu[start : start + step])
+    return orthogonal(volume.holding(hu), MIN_HU, source)
+
+
+def _not_a_volume(source: object) -> NotCT:
+    return NotCT(f"{source} is not a CT: it is not a 3D image with one number a voxel; give the planning CT")

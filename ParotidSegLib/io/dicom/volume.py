@@ -6,8 +6,9 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...errors import ParotidSegError
-from ..grid import check_size, set_geometry, writable
-from ..hounsfield import AIR_HU, calibrate, thin
+from ...volume import Grid, Volume, translation
+from ..grid import check_size
+from ..hounsfield import MIN_HU, calibrate, thin
 from .pixels import read_pixels
 from .series import DicomSeries
 
@@ -18,7 +19,7 @@ _LONGEST_SCAN_MM = 5000
 _CALIBRATION_SLICES = 7
 
 
-def read_volume(series: DicomSeries, source: object) -> sitk.Image:
+def series_volume(series: DicomSeries, source: object) -> Volume:
     """The series in HU. No more than a few slices are held beside the result."""
     count = len(series.slices)
     sampled = np.unique(np.linspace(0, count - 1, _CALIBRATION_SLICES).astype(int))
@@ -38,20 +39,21 @@ def read_volume(series: DicomSeries, source: object) -> sitk.Image:
     first, last = np.floor(shifts.min(axis=0) + 0.01), np.ceil(shifts.max(axis=0) - 0.01)
     size = [*(int(length) for length in series.shape[::-1] + last - first), len(levels_mm)]
     check_size(size, source)
-    image = sitk.Image(size, sitk.sitkInt16)
-    set_geometry(image, series.positions_lps[0] + axes @ [*first, levels_mm[0]], axes * [1, 1, spacing_mm])
+    index_to_lps = translation(series.positions_lps[0] + axes @ [*first, levels_mm[0]])
+    index_to_lps[:3, 2::-1] = axes * [1, 1, spacing_mm]
+    volume = Volume(np.empty(size[::-1], np.int16), Grid(tuple(size[::-1]), index_to_lps))
 
     @lru_cache(2)
     def aligned(index: int) -> np.ndarray:
         pixels = np.empty(series.shape, np.int16)
         calibration.apply(read_pixels(series.slices[index], series.shape), pixels)
-        return shifted(pixels, shifts[index] - first, size[:2], AIR_HU) if shifts.any() else pixels
+        return shifted(pixels, shifts[index] - first, size[:2], MIN_HU) if shifts.any() else pixels
 
     between = np.arange(count) if evenly_spaced else np.interp(levels_mm, heights_mm, np.arange(count)).round(3)
-    for plane, position in zip(writable(image), between.tolist(), strict=True):
+    for plane, position in zip(volume.array, between.tolist(), strict=True):
         index, weight = int(position), position % 1
         plane[:] = np.rint((1 - weight) * aligned(index) + weight * aligned(index + 1)) if weight else aligned(index)
-    return image
+    return volume
 
 
 def shifted(pixels: np.ndarray, shift_xy: np.ndarray, size_xy: list[int], fill: int) -> np.ndarray:
@@ -59,7 +61,7 @@ def shifted(pixels: np.ndarray, shift_xy: np.ndarray, size_xy: list[int], fill: 
     plane = sitk.GetImageFromArray(pixels.astype(np.float32))
     plane.SetOrigin(shift_xy.tolist())
     moved = sitk.Resample(plane, size_xy, sitk.Transform(2, sitk.sitkIdentity), sitk.sitkLinear, defaultPixelValue=fill)
-    return np.rint(sitk.GetArrayViewFromImage(moved))
+    return np.rint(sitk.GetArrayFromImage(moved))
 
 
 def _levels(heights_mm: np.ndarray) -> tuple[np.ndarray, float, bool]:

@@ -1,96 +1,121 @@
-"""Reading NIfTI-1. ITK's reader drops shear, turns NaN into 0, pads truncated files and holds the voxels twice."""
+"""NIfTI, through nibabel. ITK's reader drops shear, turns NaN into 0, pads truncated files and lacks NIfTI-2."""
 
 import gzip
+import json
+import logging
 import math
+import warnings
 import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
+import nibabel
 import numpy as np
-import SimpleITK as sitk
+from nibabel.arrayproxy import ArrayProxy
+from nibabel.spatialimages import HeaderDataError
+from nibabel.wrapstruct import WrapStructError
 
 from ...errors import ParotidSegError
-from ..grid import check_size, set_geometry, writable
-from ..listing import image_extension, unreadable
-from .voxel_data import locate
+from ...volume import Grid, Volume
+from ..grid import check_size
+from ..listing import sides_unknown, unreadable, unsupported
+from .voxel_data import check_length
 
-_HEADER_BYTES = 348
-_FIELDS = {
-    "sizeof_hdr": ("i4", 0),
-    "dim": ("8i2", 40),
-    "datatype": ("i2", 70),
-    "pixdim": ("8f4", 76),
-    "vox_offset": ("f4", 108),
-    "scl_slope": ("f4", 112),
-    "scl_inter": ("f4", 116),
-    "xyzt_units": ("u1", 123),
-    "qform_code": ("i2", 252),
-    "sform_code": ("i2", 254),
-    "quatern": ("3f4", 256),
-    "qoffset": ("3f4", 268),
-    "srow": ("(3,4)f4", 280),
-}
-_TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
+_SWAP_RAS_AND_LPS = np.diag([-1.0, -1, 1, 1])
+_REVERSED_AXES = [2, 1, 0, 3]
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
+"""By the low bits of `xyzt_units`: metres and micrometres."""
+_COMMENT = 6
+"""The code of the kind of extension that holds text."""
+_OWN_COMMENT = b"ParotidSeg "
+_DAMAGE = (
+    ValueError,
+    OverflowError,
+    EOFError,
+    KeyError,
+    zlib.error,
+    gzip.BadGzipFile,
+    HeaderDataError,
+    WrapStructError,
+)
 
 
-def read_nifti(path: Path) -> sitk.Image:
-    opener = gzip.open if image_extension(path).endswith(".gz") else open
-    try:
-        with opener(path, "rb") as file:
-            header, byte_order = _parse(file.read(_HEADER_BYTES))
-            size = [int(length) for length in header["dim"][1 : header["dim"][0] + 1]]
-            if len(size) < 3 or math.prod(size[3:]) != 1 or header["datatype"] not in _TYPES:
-                raise ParotidSegError(f"{path} is not a CT or a mask: it is not a 3D image with one number a voxel")
-            check_size(size, path)
-            stored = np.dtype(byte_order + _TYPES[header["datatype"]])
-            locate(path).check_length(math.prod(size) * stored.itemsize)
-            slope, intercept = np.nan_to_num([header["scl_slope"], header["scl_inter"]]).tolist()
-            scaled = slope != 0 and (slope, intercept) != (1, 0)
-            example = np.zeros((1, 1, 1), np.float32 if scaled else stored.newbyteorder("="))
-            image = sitk.Image(size[:3], sitk.GetImageFromArray(example).GetPixelID())
-            set_geometry(image, *_geometry(header, path))
-            file.seek(max(int(header["vox_offset"]), _HEADER_BYTES + 4))
-            for plane in writable(image):
-                values = np.frombuffer(file.read(plane.size * stored.itemsize), stored).reshape(plane.shape)
-                plane[:] = values * slope + intercept if scaled else values
-            while file.read(1 << 20):  # gzip checks its checksum at the end.
-                pass
-    except (ValueError, OverflowError, EOFError, RuntimeError, TypeError, zlib.error, gzip.BadGzipFile) as error:
-        raise unreadable(path, "it is truncated, corrupt or not NIfTI-1") from error
-    return image
+def read_volume(path: Path) -> Volume:
+    with _opened(path) as (file, header):
+        size, stored = header.get_data_shape(), header.get_data_dtype()
+        if len(size) < 3 or min(size) < 1 or math.prod(size[3:]) != 1 or stored.kind not in "iuf":
+            raise ParotidSegError(f"{path} is not a CT or a mask: it is not a 3D image with one number a voxel")
+        check_size(size, path)
+        check_length([path], math.prod(size) * stored.itemsize, compressed=isinstance(file, gzip.GzipFile))
+        grid = Grid(size[2::-1], _index_to_lps(header, path)[:, _REVERSED_AXES])
+        voxels = ArrayProxy(file, header, mmap=False).reshape(size[:3])
+        scaled = (voxels.slope, voxels.inter) != (1, 0)
+        array = np.empty(grid.shape, np.float32 if scaled else stored.newbyteorder("="))
+        for z, plane in enumerate(array):
+            plane[:] = voxels[:, :, z].T
+            if stored.kind != "f" and abs(voxels.slope) < 0.5:  # Such a slope stores the label 1 as 1.000015.
+                whole = np.rint(plane)
+                np.copyto(plane, whole, where=np.abs(plane - whole) < abs(voxels.slope))
+        while file.read(1 << 20):  # gzip checks its checksum at the end.
+            pass
+    return Volume(array, grid)
 
 
-def _parse(data: bytes) -> tuple[np.void, str]:
-    formats, offsets = zip(*_FIELDS.values(), strict=True)
-    layout = np.dtype({"names": list(_FIELDS), "formats": formats, "offsets": offsets, "itemsize": _HEADER_BYTES})
-    for byte_order in "<>":
-        header = np.frombuffer(data, layout.newbyteorder(byte_order), 1)[0]  # type: ignore[arg-type]
-        if header["sizeof_hdr"] == _HEADER_BYTES and min(header["dim"][1 : header["dim"][0] + 1]) > 0:
-            return header, byte_order
-    raise ValueError("not a NIfTI-1 header")
+def read_metadata(path: Path) -> dict[str, str]:
+    with _opened(path) as (_, header):
+        comments = [extension.content for extension in header.extensions if extension.get_code() == _COMMENT]
+        own = [comment.removeprefix(_OWN_COMMENT) for comment in comments if comment.startswith(_OWN_COMMENT)]
+        return json.loads(own[0]) if own else {}
 
 
-def _geometry(header: np.void, path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The origin and the axes' steps in LPS millimetres."""
-    sform = header["srow"].astype(float) if header["sform_code"] > 0 else None
-    qform = _qform(header) if header["qform_code"] > 0 else None
-    if sform is not None and qform is not None and np.linalg.det(sform[:, :3]) * np.linalg.det(qform[:, :3]) < 0:
-        raise ParotidSegError(f"the qform and sform of {path} disagree on left and right; convert it again from DICOM")
-    index_to_ras = qform if sform is None else sform
-    if index_to_ras is None:
-        raise ParotidSegError(
-            f"{path} has no qform or sform, so left and right are unknown; convert it again from DICOM"
-        )
-    if not np.isfinite(index_to_ras).all() or not np.linalg.det(index_to_ras[:, :3]):
-        raise ValueError("degenerate geometry")
-    index_to_lps = index_to_ras * [[-1], [-1], [1]] * _MM_PER_UNIT.get(header["xyzt_units"] & 7, 1.0) + 0.0
-    return index_to_lps[:, 3], index_to_lps[:, :3]
+def write(path: Path, volume: Volume, metadata: Mapping[str, str]) -> None:
+    index_to_ras = _SWAP_RAS_AND_LPS @ volume.grid.index_to_world[:, _REVERSED_AXES]
+    image = nibabel.Nifti1Image(volume.array.T, index_to_ras, dtype=volume.array.dtype)
+    image.set_qform(index_to_ras, "scanner")
+    image.set_sform(index_to_ras, "scanner")
+    image.header.set_xyzt_units("mm")
+    if metadata:
+        comment = _OWN_COMMENT + json.dumps(dict(metadata)).encode()
+        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT, comment))
+    image.to_filename(path)
 
 
-def _qform(header: np.void) -> np.ndarray:
-    vector = header["quatern"].astype(float)
-    remainder = 1 - vector @ vector
-    versor = np.append(vector, math.sqrt(remainder) if remainder > 1e-7 else 0)  # Less is a rounded half turn.
-    rotation = np.reshape(sitk.VersorTransform((versor / np.linalg.norm(versor)).tolist()).GetMatrix(), (3, 3))
-    steps = np.abs(header["pixdim"][1:4]) * [1, 1, -1 if header["pixdim"][0] < 0 else 1]
-    return np.column_stack([rotation * steps, header["qoffset"]])
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, nibabel.Nifti1Header]]:
+    """The file, inflated if its content is gzip whatever its name says, and its header."""
+    with path.open("rb") as plain, warnings.catch_warnings(action="ignore"):
+        try:
+            file: Any = gzip.GzipFile(fileobj=plain) if plain.peek(2).startswith(b"\x1f\x8b") else plain
+            yield file, _header(file, path)
+        except _DAMAGE as error:
+            raise unreadable(path) from error
+
+
+def _header(file: Any, path: Path) -> nibabel.Nifti1Header:
+    start = file.read(nibabel.Nifti2Header.sizeof_hdr)
+    file.seek(0)
+    kind = nibabel.Nifti2Header if nibabel.Nifti2Header.may_contain_header(start) else nibabel.Nifti1Header
+    if not kind.may_contain_header(start):
+        if nibabel.AnalyzeHeader.may_contain_header(start):
+            raise sides_unknown(path, "has an Analyze header")
+        raise unreadable(path)
+    header = kind.from_fileobj(file, check=False)
+    if header["magic"] == header.pair_magic:
+        raise unsupported(path, "it is the header of a .hdr and .img pair", "save it as one .nii file")
+    if not (header["sform_code"] or header["pixdim"][1:4].all()):  # nibabel would make it 1 mm.
+        raise unsupported(path, "it has no voxel size", "convert it again from DICOM")
+    header["vox_offset"] = max(header["vox_offset"], header.single_vox_offset)
+    header.check_fix(logging.Logger(__name__, logging.CRITICAL + 1))
+    return header
+
+
+def _index_to_lps(header: nibabel.Nifti1Header, path: Path) -> np.ndarray:
+    sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+    if sform is None and qform is None:
+        raise sides_unknown(path, "has no qform or sform")
+    if sform is not None and qform is not None and np.linalg.det(sform) * np.linalg.det(qform) < 0:
+        raise sides_unknown(path, "has a qform and an sform that mirror each other")
+    mm_per_unit = _MM_PER_UNIT.get(int(header["xyzt_units"]) & 7, 1.0)
+    return np.diag([*[mm_per_unit] * 3, 1]) @ _SWAP_RAS_AND_LPS @ (qform if sform is None else sform)
