@@ -1,6 +1,8 @@
 """A trained model and its file."""
 
-from dataclasses import asdict, dataclass
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,17 +11,26 @@ import numpy as np
 
 from . import __version__
 from .alignment.region import Region
-from .alignment.template import Template
+from .alignment.template import HEAD_GRID, REGION_GRID, SIDE_GRID, Template
 from .archive import FAULTS, read_archive, write_archive
 from .errors import ParotidSegError
 from .methods import Arrays, Predictor, method_named, nested, part
+from .methods.layout import Layout, layout_fault
 from .methods.space import Space
-from .settings import Settings
+from .settings import BEFORE_IT_EXISTED, Settings
 from .volume import Grid, Volume, translation
 
 FORMAT = "parotidseg-model"
 FORMAT_VERSION = 1
 BUILTIN_FILE = Path(__file__).parent / "data" / "builtin.parotidseg"
+_SHARED_LAYOUT: Layout = {
+    "template/head": HEAD_GRID.shape,
+    "template/side": SIDE_GRID.shape,
+    "template/gland": REGION_GRID.shape,
+    "space/index_to_world": (4, 4),
+    "space/voxel_mm": (3,),
+    "space/mean_shape": ("z", "y", "x"),
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,24 @@ class Model:
     def cut(self) -> float:
         return self.settings.cut or float(self.learned["cut"])
 
+    def with_cut(self, cut: float) -> "Model":
+        """The same model under another cut, on which no training depends. 0 gives back the method's own."""
+        return replace(self, settings=replace(self.settings, cut=cut))
+
+    @cached_property
+    def identity(self) -> str:
+        """A short checksum of all that decides the contours. Neither saving nor a setting added later changes it."""
+        settings = {
+            name: float(value) if type(value) is int else value
+            for name, value in (self.settings.in_effect | {"cut": self.cut}).items()
+            if (name, value) not in BEFORE_IT_EXISTED.items()
+        }
+        checksum = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
+        for name, array in sorted(self._arrays().items()):
+            checksum.update(f"{name}{array.dtype.str}{array.shape}".encode())
+            checksum.update(np.ascontiguousarray(array).data)
+        return checksum.hexdigest()[:12]
+
     @cached_property
     def _predict(self) -> Predictor:
         return method_named(self.settings.method).predictor(self.learned, self.space, self.settings)
@@ -71,6 +100,7 @@ class Model:
             "format_version": FORMAT_VERSION,
             "written_by": __version__,
             "settings": asdict(self.settings),
+            "resolved": {"cut": self.cut, "working_voxel_zyx_mm": self.space.grid.spacing_mm.tolist()},
             "atlas": asdict(self.atlas),
             "scan_digests": self.scan_digests,
         }
@@ -85,22 +115,25 @@ def load_model(path: Path | str = BUILTIN_FILE) -> Model:
         description, arrays = read_archive(Path(path))
         if description["format"] != FORMAT:
             raise ValueError(description["format"])
-        if description["format_version"] > FORMAT_VERSION:
-            raise ParotidSegError(f"the model {path} was made by a newer ParotidSeg; upgrade to use it")
-        return _model(description, arrays)
-    except FAULTS as error:
-        raise ParotidSegError(
-            f"cannot read the model {path}: it is damaged or not a ParotidSeg model; copy or train it again"
-        ) from error
+        if description["format_version"] <= FORMAT_VERSION:
+            return _model(description, arrays)
+    except (ParotidSegError, *FAULTS) as error:
+        fault = error if isinstance(error, ParotidSegError) else "it is damaged or not a ParotidSeg model"
+        raise ParotidSegError(f"cannot read the model {path}: {fault}; copy or train it again") from error
+    raise ParotidSegError(f"the model {path} was made by a newer ParotidSeg; upgrade to use it")
 
 
 def _model(description: dict[str, Any], arrays: Arrays) -> Model:
-    space = part("space", arrays)
-    return Model(
-        Settings(**description["settings"]),
-        Template(**part("template", arrays)),
-        Space(Grid(space["mean_shape"].shape, space["index_to_world"]), space["voxel_mm"], space["mean_shape"]),
-        part("learned", arrays),
-        AtlasSummary(**description["atlas"]),
-        tuple(description["scan_digests"]),
-    )
+    settings = Settings.stated(description["settings"])
+    _check({name: array for name, array in arrays.items() if not name.startswith("learned/")}, _SHARED_LAYOUT)
+    geometry, learned = part("space", arrays), part("learned", arrays)
+    mean_shape = geometry["mean_shape"]
+    space = Space(Grid(mean_shape.shape, geometry["index_to_world"]), geometry["voxel_mm"], mean_shape)
+    _check(nested("learned", learned), nested("learned", method_named(settings.method).layout(space, settings)))
+    template, atlas = Template(**part("template", arrays)), AtlasSummary(**description["atlas"])
+    return Model(settings, template, space, learned, atlas, tuple(description["scan_digests"]))
+
+
+def _check(arrays: Arrays, layout: Layout) -> None:
+    if fault := layout_fault(arrays, layout):
+        raise ParotidSegError(fault)

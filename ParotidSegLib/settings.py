@@ -1,5 +1,6 @@
 """The training settings, defined once for the library, the command and the panel. Imports nothing heavy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,6 +12,8 @@ FEATURES = (
     *("gabor", "hog", "mpb", "lbp", "lbp-top", "haar"),
 )
 NO_FEATURE = "none"
+BEFORE_IT_EXISTED: dict[str, Any] = {"radius_voxels": 0}
+"""For each setting added since 0.1.0, the value that does what files without it meant. Never change an entry."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,10 @@ class Settings:
         choices=("affine", "rigid-mi"),
     )
     grid_mm: float = _setting(
-        0.0, "Working grid (mm)", "In-plane voxel size to work at; 0 follows the atlas (ours).", bounds=(0, 5)
+        0.0,
+        "Working grid (mm)",
+        "In-plane voxel size to work at. 0 means 2.5 for fusion, and otherwise the atlas's, within 1 to 2.5 (ours).",
+        bounds=(0, 5),
     )
     patch: bool = _setting(True, "Patch block", "Put the intensity patch in the descriptor (paper).", methods=_NLM)
     location: bool = _setting(True, "Location block", "Put the position in the descriptor (paper).", methods=_NLM)
@@ -100,7 +106,14 @@ class Settings:
         methods=_NLM,
     )
     radius_mm: float = _setting(
-        5.0, "Search radius (mm)", "Radius of the bounded search (paper: 5 voxels).", bounds=(1, 50), methods=_NLM
+        5.0, "Search radius (mm)", "Radius of the bounded search (ours).", bounds=(1, 50), methods=_NLM
+    )
+    radius_voxels: int = _setting(
+        0,
+        "Search radius (voxels)",
+        "Radius of the bounded search in working voxels (paper: 5). 0 leaves it to the radius in mm.",
+        bounds=(0, 20),
+        methods=_NLM,
     )
     vote: str = _setting(
         "multi-point",
@@ -126,12 +139,30 @@ class Settings:
         object.__setattr__(self, "feature", tuple(dict.fromkeys(names)) or (NO_FEATURE,))
         for option in OPTIONS:
             option.check(getattr(self, option.name))
+        if self.radius_voxels and self.radius_mm != Settings.radius_mm:
+            raise ParotidSegError("give the search radius either in mm or in voxels, not both")
         if NO_FEATURE in self.feature and len(self.feature) > 1:
             raise ParotidSegError(f"the feature {NO_FEATURE!r} cannot be combined with others")
         if 0 < self.grid_mm < 0.5:
             raise ParotidSegError(f"grid_mm must be 0 or at least 0.5, not {self.grid_mm}")
         if self.method == "nlm" and not self.patch and not self.feature_names:
             raise ParotidSegError("the descriptor sees no image: switch the patch on or choose a feature")
+
+    @classmethod
+    def stated(cls, values: Mapping[str, Any]) -> "Settings":
+        """The settings that a file states. None is ever filled in with today's default."""
+        values = {**BEFORE_IT_EXISTED, **values}
+        names = [option.name for option in OPTIONS]
+        if unknown := [name for name in values if name not in names]:
+            raise ParotidSegError(f"it has the setting {unknown[0]}, which needs a newer ParotidSeg")
+        if lacking := [name for name in names if name not in values]:
+            raise ParotidSegError(f"it lacks the setting {lacking[0]}")
+        return cls(**values)
+
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        """The values that the method uses, defaults included."""
+        return {option.name: getattr(self, option.name) for option in OPTIONS if self.method in option.methods}
 
     @property
     def feature_names(self) -> tuple[str, ...]:

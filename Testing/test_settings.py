@@ -16,6 +16,7 @@ from ParotidSegLib.settings import FEATURES
         ({"neighbours": 2.5}, "of type int"),
         ({"feature_weight": float("nan")}, "not nan"),
         ({"feature": "hog,none"}, "cannot be combined"),
+        ({"radius_mm": 8.0, "radius_voxels": 5}, "either in mm or in voxels"),
         ({"method": "nlm", "patch": False, "feature": "none"}, "sees no image"),
     ],
 )

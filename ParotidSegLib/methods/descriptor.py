@@ -34,6 +34,11 @@ def joined(blocks: Blocks) -> np.ndarray:
     return np.hstack([values for _, values in blocks], dtype=np.float32)
 
 
+def descriptor_width(describe: Describe, space: Space, settings: Settings) -> int:
+    small = space.miniature()
+    return joined(describe(small.mean_shape, small.voxels, small, settings)).shape[1]
+
+
 @dataclass(frozen=True, eq=False)
 class Projection:
     """From joined blocks to descriptors."""

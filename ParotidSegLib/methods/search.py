@@ -3,10 +3,14 @@
 Each returns squared distances and row numbers, nearest first. A neighbour that was not found has the row -1.
 """
 
+from collections.abc import Callable
+
 import faiss
 import numpy as np
 
 Neighbours = tuple[np.ndarray, np.ndarray]
+Search = Callable[[np.ndarray, int], Neighbours]
+"""From queries and the number of neighbours wanted."""
 _PROBES = 8
 _SAMPLES_PER_CELL = 32
 _AXIS_SAMPLES = 20_000
@@ -50,29 +54,38 @@ def full_search(rows: np.ndarray, queries: np.ndarray, count: int) -> Neighbours
     return faiss.knn(queries, rows, count)
 
 
+def _groups(keys: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The distinct rows of `keys`, and the numbers of the rows that equal each."""
+    distinct, group = np.unique(keys, axis=0, return_inverse=True)
+    return distinct, np.split(np.argsort(group.ravel()), np.bincount(group.ravel()).cumsum()[:-1])
+
+
 class BoundedSearch:
-    """An exact search among the rows that lie within a radius of the query's position."""
+    """An exact search among the rows that lie within a radius of the query's position.
 
-    def __init__(self, rows: np.ndarray, positions_mm: np.ndarray, radius_mm: float) -> None:
-        self._places, place_of_row = np.unique(positions_mm, axis=0, return_inverse=True)
-        self._place_of_row = place_of_row.ravel()
-        self._rows, self._squares, self._radius_mm = rows, (rows**2).sum(axis=1), radius_mm + 1e-3
-        self._rows_at = np.split(np.argsort(self._place_of_row), np.bincount(self._place_of_row).cumsum()[:-1])
+    Queries are answered together in cubes of the width `tile`. Positions and lengths share any one unit.
+    """
 
-    def __call__(self, queries: np.ndarray, positions_mm: np.ndarray, count: int) -> Neighbours:
+    def __init__(
+        self, rows: np.ndarray, row_positions: np.ndarray, query_positions: np.ndarray, radius: float, tile: float
+    ) -> None:
+        self._places, self._rows_at = _groups(row_positions)
+        self._positions, self._tiles = query_positions, _groups(query_positions // tile)[1]
+        self._rows, self._squares, self._radius = rows, (rows**2).sum(axis=1), radius + 1e-3
+
+    def __call__(self, queries: np.ndarray, count: int) -> Neighbours:
         from scipy.spatial import KDTree, distance
 
         distances, found = np.full((len(queries), count), np.inf, np.float32), np.full((len(queries), count), -1)
-        tree = KDTree(self._places)
-        _, tiles = np.unique(positions_mm // max(self._radius_mm, 7), axis=0, return_inverse=True)
-        for members in np.split(np.argsort(tiles.ravel()), np.bincount(tiles.ravel()).cumsum()[:-1]):
-            centre = positions_mm[members].mean(axis=0)
-            reach_mm = self._radius_mm + np.linalg.norm(positions_mm[members] - centre, axis=1).max()
-            places = tree.query_ball_point(centre, reach_mm)
+        tree, positions = KDTree(self._places), self._positions
+        for members in self._tiles:
+            centre = positions[members].mean(axis=0)
+            reach = self._radius + np.linalg.norm(positions[members] - centre, axis=1).max()
+            places = tree.query_ball_point(centre, reach)
             if not places:
                 continue
             rows = np.concatenate([self._rows_at[place] for place in places])
-            beyond = distance.cdist(positions_mm[members], self._places[places]) > self._radius_mm
+            beyond = distance.cdist(positions[members], self._places[places]) > self._radius
             squares = self._squares[rows] - 2 * queries[members] @ self._rows[rows].T
             squares[beyond.repeat([len(self._rows_at[place]) for place in places], axis=1)] = np.inf
             nearest = np.argpartition(squares, min(count, len(rows)) - 1, axis=1)[:, :count]

@@ -54,6 +54,11 @@ class Space:
         shape = shape[bounding_box(shape.array > _DOMAIN_LEVEL, np.ceil(_CONTEXT_MM / grid.spacing_mm).astype(int))]
         return cls(shape.grid, voxel_mm, shape.array.copy())
 
+    def miniature(self) -> "Space":
+        """A few voxels of the same size, on which counting a method's features costs next to nothing."""
+        grid = Grid((2, 2, 2), self.grid.index_to_world)
+        return Space(grid, self.voxel_mm, np.ones(grid.shape, np.float32))
+
     @cached_property
     def voxels(self) -> np.ndarray:
         """The indices of the voxels that are classified: wherever the atlas has gland, and a margin."""

@@ -74,6 +74,6 @@ def test_bounded_search_is_exact_within_its_radius(points):
     places = np.random.default_rng(1).integers(20, size=(6200, 3)) * 2.5
     places[0] = 500
     squares = np.where(cdist(places[:200], places[200:]) <= 5, squares, np.inf)
-    distances, found = search.BoundedSearch(rows, places[200:], 5)(queries, places[:200], 20)
+    distances, found = search.BoundedSearch(rows, places[200:], places[:200], 5, 7)(queries, 20)
     np.testing.assert_allclose(distances, np.sort(squares)[:, :20], atol=1e-2)
     np.testing.assert_allclose(np.where(found < 0, np.inf, np.take_along_axis(squares, found, 1)), distances, atol=1e-2)

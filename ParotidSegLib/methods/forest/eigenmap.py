@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from .. import nested
+from ..layout import Layout
 from ..search import ApproximateSearch, cell_centres, principal_axes
 
 NEIGHBOURS = 50
@@ -53,6 +55,17 @@ class Eigenmap:
         weights = _weights(distances, found, width, len(landmarks)).astype(float)
         values, vectors = embed(weights.maximum(weights.T), COORDINATES)
         return cls(axes, landmarks, cells, np.array(width), (vectors / vectors.std() / (1 - values)).astype(np.float32))
+
+    @staticmethod
+    def layout(name: str, patch_voxels: int) -> Layout:
+        shapes: Layout = {
+            "axes": (patch_voxels, _DIMENSIONS),
+            "landmarks": (f"{name} landmarks", _DIMENSIONS),
+            "cells": (f"{name} cells", _DIMENSIONS),
+            "width": (),
+            "extension": (f"{name} landmarks", COORDINATES),
+        }
+        return nested(name, shapes)
 
     @cached_property
     def _search(self) -> ApproximateSearch:

@@ -12,6 +12,7 @@ from ...settings import Settings
 from .. import Arrays, Predictor, nested, part
 from ..folds import patient_folds
 from ..isolation import learner_processes
+from ..layout import Layout
 from ..space import Example, Space, gland_tissue
 from .eigenmap import Eigenmap
 from .trees import Trees, joined_trees
@@ -103,6 +104,16 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
             for n, forest in enumerate(learn("fit_forest", jobs, span(progress, 0.7, 1), "Growing the second forests")):
                 arrays |= nested(f"stage1/{n}", forest)
     return arrays
+
+
+def layout(space: Space, settings: Settings) -> Layout:
+    scenario = Scenario(space, settings)
+    shapes: Layout = {"cut": ()}
+    for name in scenario.patch_types:
+        shapes |= Eigenmap.layout(f"eigenmap{name}", len(PATCH_TYPES[name]))
+    for stage, target in np.ndindex(scenario.stages, len(scenario.targets)):
+        shapes |= Trees.layout(f"stage{stage}/{target}")
+    return shapes
 
 
 def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:

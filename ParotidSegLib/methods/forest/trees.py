@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import Arrays
+from .. import Arrays, nested
+from ..layout import Layout
 
 _ROWS_AT_ONCE = 2048
 
@@ -33,6 +34,12 @@ class Trees:
     feature: np.ndarray
     threshold: np.ndarray
     value: np.ndarray
+
+    @staticmethod
+    def layout(name: str) -> Layout:
+        nodes = f"{name} nodes"
+        shapes: Layout = {"roots": (f"{name} trees",), "children": (nodes, 2)}
+        return nested(name, shapes | dict.fromkeys(("feature", "threshold", "value"), (nodes,)))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """The mean, over the trees, of the value of the leaf that each row reaches."""

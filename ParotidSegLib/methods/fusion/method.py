@@ -9,9 +9,10 @@ from ...features.patches import NEIGHBOURS, gather, overlap_mean
 from ...progress import Progress, span
 from ...settings import Settings
 from .. import Arrays, Predictor, nested, part
-from ..descriptor import Projection
+from ..descriptor import Projection, descriptor_width
 from ..folds import FOLDS, patient_folds
 from ..isolation import learner_processes
+from ..layout import Layout
 from ..space import Example, Space
 from . import network
 from .features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, vote_map
@@ -129,6 +130,29 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     for fold, layers in enumerate(networks):
         arrays |= nested(f"network{fold}", layers)
     return arrays | nested("projection", asdict(projection)) | nested("prototypes", asdict(prototypes))
+
+
+def layout(space: Space, settings: Settings) -> Layout:
+    width, small = descriptor_width(descriptor_blocks, space, settings), space.miniature()
+    inputs = context_rows(small.mean_shape, small.mean_shape, small.voxels, small).shape[1]
+    shapes: Layout = {
+        "cut": (),
+        "offset": (),
+        "blend": (),
+        "projection/mean": (width,),
+        "projection/matrix": (width, "dimensions"),
+        "prototypes/descriptors": ("prototypes", "dimensions"),
+        "prototypes/cells": ("cells", "dimensions"),
+        "prototypes/labels": ("prototypes", len(LABEL_PATCH)),
+        "prototypes/weights": ("prototypes",),
+        "prototypes/patients": ("prototypes",),
+    }
+    for fold in range(FOLDS):
+        shapes |= nested(
+            f"network{fold}",
+            {"0": (inputs + 1, "first"), "1": ("first+1", "second"), "2": ("second+1", len(NEIGHBOURS))},
+        )
+    return shapes
 
 
 def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:

@@ -11,14 +11,17 @@ from ...features.patches import CENTRE, Shape, box_offsets, gather
 from ...progress import Progress
 from ...settings import Settings
 from .. import Arrays, Predictor, nested, part
-from ..descriptor import Blocks, Projection, feature_and_location_blocks
-from ..search import ApproximateSearch, BoundedSearch, Neighbours, cell_centres, full_search
+from ..descriptor import Blocks, Projection, descriptor_width, feature_and_location_blocks
+from ..layout import Layout
+from ..search import ApproximateSearch, BoundedSearch, Search, cell_centres, full_search
 from ..space import Example, Space, every_second
 from .votes import neighbour_weights, vote
 
 _CUT = 0.42
 _DIMENSIONS = 48
 _MOST_PATCHES = 300_000
+_TILE_VOXELS, _LEAST_TILE_MM = 3, 7
+"""Speed only: larger tiles make fewer matrix products, but compare more rows that lie beyond the radius."""
 
 
 def patch_shape(space: Space, settings: Settings) -> Shape:
@@ -51,20 +54,41 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     return arrays | nested("projection", asdict(projection)) | ({"cells": cell_centres(rows)} if approximate else {})
 
 
+def layout(space: Space, settings: Settings) -> Layout:
+    return {
+        "cut": (),
+        "labels": ("glands", *space.grid.shape),
+        "descriptors": ("patches", "dimensions"),
+        "sources": ("patches",),
+        "projection/mean": (width := descriptor_width(_blocks, space, settings),),
+        "projection/matrix": (width, "dimensions"),
+        **({"cells": ("cells", "dimensions")} if settings.search == "approximate" else {}),
+    }
+
+
+def bounded_search(
+    rows: np.ndarray, row_voxels: np.ndarray, query_voxels: np.ndarray, space: Space, settings: Settings
+) -> Search:
+    """A radius in voxels, as in the paper, reaches further across thick slices than within them."""
+    if settings.radius_voxels:
+        return BoundedSearch(rows, row_voxels, query_voxels, settings.radius_voxels, _TILE_VOXELS)
+    row_mm, query_mm = space.positions_mm(row_voxels), space.positions_mm(query_voxels)
+    tile_mm = max(settings.radius_mm, _LEAST_TILE_MM)
+    return BoundedSearch(rows, row_mm, query_mm, settings.radius_mm, tile_mm)
+
+
 def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
     projection = Projection(**part("projection", arrays))
     rows, labels, sources = arrays["descriptors"].astype(np.float32), arrays["labels"], arrays["sources"]
     offsets = box_offsets(patch_shape(space, settings)) if settings.vote == "multi-point" else CENTRE
     voxels = every_second(space.voxels) if len(offsets) > 1 else space.voxels
     if settings.search == "bounded":
-        positions_mm = space.positions_mm(np.column_stack(np.unravel_index(sources, labels.shape)[1:]))
-        bounded = BoundedSearch(rows, positions_mm, settings.radius_mm)
-
-        def search(queries: np.ndarray, count: int) -> Neighbours:
-            return bounded(queries, space.positions_mm(voxels), count)
-
+        row_voxels = np.column_stack(np.unravel_index(sources, labels.shape)[1:])
+        search = bounded_search(rows, row_voxels, voxels, space, settings)
+    elif settings.search == "full":
+        search = partial(full_search, rows)
     else:
-        search = partial(full_search, rows) if settings.search == "full" else ApproximateSearch(rows, arrays["cells"])
+        search = ApproximateSearch(rows, arrays["cells"])
 
     def predict(hu: np.ndarray) -> np.ndarray:
         blocks = _blocks(hu, voxels, space, settings)
