@@ -27,6 +27,11 @@ def end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _start_worker() -> None:
+    os.environ.update(ONE_THREAD)  # joblib limits OpenMP and BLAS, but ITK would start a thread a core in each worker.
+    end_with_parent()
+
+
 def _keyed(function: Callable[[Item], Outcome], key: str, item: Item) -> tuple[str, Outcome]:
     return key, function(item)
 
@@ -41,9 +46,12 @@ def in_workers(
     waiting, suspects = dict(items), 0
     while waiting:
         keys = list(waiting)[:1] if suspects else list(waiting)
-        with parallel_config("loky", inner_max_num_threads=1, initializer=end_with_parent, idle_worker_timeout=3):
+        with parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker, idle_worker_timeout=3):
             # With one job joblib would work in this process, so two are started and one is fed at a time.
-            parallel = Parallel(max(jobs, 2), return_as="generator_unordered", batch_size=1, pre_dispatch=jobs)
+            # Without `max_nbytes` it would put large arrays, which may be a patient's, into temporary files.
+            parallel = Parallel(
+                max(jobs, 2), return_as="generator_unordered", batch_size=1, pre_dispatch=jobs, max_nbytes=None
+            )
         try:
             for key, outcome in parallel(delayed(_keyed)(function, key, waiting[key]) for key in keys):
                 del waiting[key]

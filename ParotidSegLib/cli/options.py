@@ -1,15 +1,35 @@
-"""Options that several commands share, and what they mean."""
+"""Options that several commands share, and what they mean. One that would have no effect is a usage error."""
 
 import argparse
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..errors import ParotidSegError
+from ..errors import ParotidSegError, UsageError
 from ..progress import Progress, span
 from ..settings import METHODS, OPTIONS, Settings
 from ..sides import Side
 from .console import Console
+
+if TYPE_CHECKING:
+    from ..atlas.cases import Atlas
+    from ..model import Model
+
+_TRAINING_SHARE = 0.8
+"""Of the progress bar, when a command has to train before it starts."""
+
+
+def check(arguments: Namespace) -> None:
+    """Run the checks that came with the command's options."""
+    if getattr(arguments, "json", False) and arguments.events:
+        raise UsageError("--json has no effect with --events, which prints JSON itself; give one of them")
+    for one in getattr(arguments, "checks", []):
+        one(arguments)
+
+
+def _add_check(parser: ArgumentParser, one: Callable[[Namespace], None]) -> None:
+    parser.set_defaults(checks=[*(parser.get_default("checks") or []), one])
 
 
 def count(text: str) -> int:
@@ -36,17 +56,38 @@ def structures(arguments: Namespace) -> dict[Side, str]:
     return {side: name for side in Side if (name := getattr(arguments, side.word))}
 
 
+def add_reviewed(parser: ArgumentParser) -> None:
+    help = "a clinician has reviewed the contours, so ParotidSeg's own unedited ones count too"
+    parser.add_argument("--reviewed", action="store_true", help=help)
+
+
 def add_label_options(parser: ArgumentParser) -> None:
     parser.add_argument("--dicom-seg", action="store_true", help="write .dcm as DICOM SEG, not as an RTSTRUCT")
     for side in Side:
-        help = f"the {side.word} gland's name in the output (default: %(default)s)"
-        parser.add_argument(f"--{side.word}-name", default=side.structure_name, metavar="NAME", help=help)
+        help = f"the {side.word} gland's name in a .dcm or .seg.nrrd (default: {side.structure_name})"
+        parser.add_argument(f"--{side.word}-name", metavar="NAME", help=help)
+    _add_check(parser, _check_label_options)
+
+
+def _check_label_options(arguments: Namespace) -> None:
+    output = f".{arguments.format}" if "format" in arguments else arguments.output.name
+    if arguments.dicom_seg and not output.lower().endswith(".dcm"):
+        raise UsageError(f"--dicom-seg has no effect on {output}; write .dcm")
+    for side in _given_names(arguments):
+        if not output.lower().endswith((".dcm", ".seg.nrrd")):
+            raise UsageError(f"--{side.word}-name has no effect: {output} stores no names; write .dcm or .seg.nrrd")
+        if getattr(arguments, "side", None) == side.other.word:
+            raise UsageError(f"--{side.word}-name has no effect with --side {side.other.word}")
+
+
+def _given_names(arguments: Namespace) -> dict[Side, str]:
+    return {side: name for side in Side if (name := getattr(arguments, f"{side.word}_name")) is not None}
 
 
 def output_names(arguments: Namespace) -> dict[Side, str]:
     from ..io.labels import structure_names
 
-    return structure_names({side: getattr(arguments, f"{side.word}_name") for side in Side})
+    return structure_names(_given_names(arguments))
 
 
 def add_side(parser: ArgumentParser) -> None:
@@ -77,22 +118,84 @@ def given_settings(arguments: Namespace) -> dict[str, Any]:
 
 
 def checked_settings(given: dict[str, Any]) -> Settings:
-    """A setting that the method would ignore is refused."""
     settings = Settings(**given)
-    for option in OPTIONS:
-        if getattr(settings, option.name) != option.default and settings.method not in option.methods:
-            raise ParotidSegError(
-                f"{option.flag} does not apply to {settings.method}; add --method {option.methods[-1]}"
-            )
+    refuse_unused(given, [settings])
     return settings
 
 
-def add_model_source(parser: ArgumentParser) -> None:
+def refuse_unused(names: Iterable[str], runs: Sequence[Settings]) -> None:
+    """Refuse a setting that was given, even at its default, and that none of the runs uses."""
+    for option in OPTIONS:
+        if option.name in names and not any(option.name in settings.in_effect for settings in runs):
+            method = runs[0].method
+            if method in option.methods:
+                raise UsageError(f"{option.flag} has no effect: another setting switches off what it controls")
+            raise UsageError(f"{option.flag} does not apply to {method}; add --method {option.methods[-1]}")
+
+
+def add_model_source(parser: ArgumentParser, *, reads_contours: bool = False) -> None:
+    """A command that `reads_contours` of its own has a use for their options without an atlas."""
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", type=Path, help="a model file (default: the built-in model)")
     source.add_argument("--atlas", type=Path, help="a folder of contoured cases; its model is trained once and cached")
     add_structures(parser)
+    add_reviewed(parser)
     add_settings(parser)
+    _add_check(parser, _check_settings)
+    if not reads_contours:
+        _add_check(parser, _check_contour_options)
+
+
+def _check_settings(arguments: Namespace) -> None:
+    given = given_settings(arguments)
+    for option in OPTIONS:
+        if not arguments.atlas and option.name in given and option.name != "cut":
+            raise UsageError(f"{option.flag} needs --atlas: a model has its own settings")
+    checked_settings(given)
+
+
+def _check_contour_options(arguments: Namespace) -> None:
+    for name in ("left", "right", "reviewed"):
+        if not arguments.atlas and getattr(arguments, name) not in (None, False):
+            hint = "" if name == "reviewed" else f"; to outline one gland, use --side {name}"
+            raise UsageError(f"--{name} needs --atlas: it is about the atlas's contours{hint}")
+
+
+class ModelSource:
+    """The model that the options name. An atlas is listed here, once."""
+
+    def __init__(self, arguments: Namespace) -> None:
+        from ..model import BUILTIN_FILE
+
+        self._given = given_settings(arguments)
+        self._settings = checked_settings(self._given)
+        self._atlas: Atlas | None = None
+        self.files: list[Path] = [getattr(arguments, "model", None) or BUILTIN_FILE]
+        """Those that the model comes from, which no output may replace."""
+        if arguments.atlas:
+            from ..atlas import cases
+
+            self._atlas = cases.Atlas(arguments.atlas, structures(arguments))
+            self.files = [path for case in self._atlas.cases.values() for path in case.files]
+
+    def load(self, console: Console) -> "tuple[Model, Progress]":
+        """The model, trained now if need be, and the progress callback for the work that remains."""
+        from ..model import load_model
+
+        if self._atlas is None:
+            model = load_model(self.files[0])
+            return model.with_cut(self._given["cut"]) if "cut" in self._given else model, console.progress
+        from ..atlas.training import trained_model_file
+
+        reached = 0.0
+
+        def training(fraction: float, step: str) -> None:
+            nonlocal reached
+            reached = _TRAINING_SHARE * fraction
+            console.progress(reached, step)
+
+        model = load_model(trained_model_file(self._atlas, self._settings, training, console.note))
+        return model, span(console.progress, reached, 1)
 
 
 def model_source_files(arguments: Namespace) -> list[Path]:
