@@ -8,7 +8,7 @@ Each gland has its origin's initial, in upper case if it was reviewed, and a dig
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -20,7 +20,7 @@ TAG = "ParotidSeg"
 """The tag that holds a Slicer segment's mark, which Slicer keeps when it saves."""
 ID_DIGITS = 12
 DIGEST_DIGITS = 10
-_MARK = re.compile(r"ParotidSeg model=(\w*) scan=(\w*)((?: [LR]=[acmACM][0-9a-f]+)*)")
+_MARK = re.compile(r"ParotidSeg model=(\w*) scan=(\w*)((?: [LR]=[acmACM][0-9a-f]*)*)")
 
 
 class Origin(StrEnum):
@@ -41,6 +41,7 @@ class Origin(StrEnum):
 class GlandMark:
     origin: Origin
     digest: str
+    """Or "" where none was taken, and the origin has to be trusted."""
     reviewed: bool = False
 
 
@@ -76,10 +77,15 @@ class Mark:
         return Mark(self.model, self.scan, {side: gland for side, gland in self.glands.items() if side in sides})
 
 
+def presumed(origins: Mapping[Side, Origin]) -> Mark:
+    """A mark for glands of ParotidSeg 0.1.0, which wrote none."""
+    return Mark("unknown", "", {side: GlandMark(origin, "") for side, origin in origins.items()})
+
+
 def merged(texts: Iterable[str]) -> str:
     """One mark for a label map from the marks of its segments, or "" if they have none."""
     marks = [mark for text in texts if (mark := Mark.parse(text))]
     if not marks:
         return ""
     glands = {side: gland for mark in marks for side, gland in mark.glands.items()}
-    return str(Mark(max(mark.model for mark in marks), marks[0].scan, glands))
+    return str(Mark(max(mark.model for mark in marks), max(mark.scan for mark in marks), glands))

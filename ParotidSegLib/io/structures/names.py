@@ -75,7 +75,17 @@ def coded_side(name: str, coded: Side | None) -> Side | None:
     named = match_side(name)
     if named or not coded:
         return named if coded in (None, named) else None
-    return None if _is_marked(name) or any(_HELPER.fullmatch(word) for word in words(name)) else coded
+    return None if is_helper(name) else coded
+
+
+def is_helper(name: str) -> bool:
+    """Whether a name says that its structure is a part, or is derived from an organ."""
+    return _is_marked(name) or any(_HELPER.fullmatch(word) for word in words(name))
+
+
+def resembles(name: str, side: Side) -> bool:
+    """Whether a name has the gland and that side in it, whatever else it has."""
+    return mentions_gland(name) and any(re.fullmatch(_SIDES[side], word) for word in words(name))
 
 
 def side_of_codes(structure_code: str, side_code: str) -> Side | None:
