@@ -1,8 +1,11 @@
 """Writing files so that a crash, a slip of the keyboard or a file held open loses nothing."""
 
 import os
+import re
 import shutil
+import socket
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,6 +15,8 @@ from .errors import FileInUse, ParotidSegError
 PARTIAL_PREFIX = ".partial-"
 RETRY_S = (0.01, 0.03, 0.1, 0.2, 0.4, 0.8, 1.5)
 """Pauses while a file is held open: long enough for a virus scanner, short enough to say soon that Excel has it."""
+ABANDONED_AFTER_S = 24 * 3600
+"""For a folder that another computer made on a share, whose process cannot be looked up."""
 
 
 @contextmanager
@@ -35,7 +40,7 @@ def atomic_files(folder: Path) -> Iterator[Path]:
     """Yield an empty folder, whose files then replace their namesakes in `folder`: all, or after an error none."""
     with _partial_folder(folder, folder) as new, ExitStack() as undo:
         yield new
-        earlier = new_folder(folder, PARTIAL_PREFIX)
+        earlier = new_folder(folder, ".earlier-")
         undo.callback(earlier.rmdir)  # which keeps any file that could not be put back
         for partial in sorted(new.iterdir()):
             path = folder / partial.name
@@ -54,13 +59,21 @@ def write_bytes(path: Path, content: bytes, *, private: bool = False) -> None:
 
 
 def new_folder(parent: Path, prefix: str, *, private: bool = False) -> Path:
-    """Make a folder with a new name.
+    """Make a folder whose name is new, and says which process on which computer made it.
 
     On Windows `tempfile` would not do: what leaves its folders stays owner-only, and it hangs on a read-only share.
     """
-    folder = parent / f"{prefix}{os.urandom(6).hex()}"
+    folder = parent / f"{prefix}{_computer()}-{os.getpid()}-{os.urandom(3).hex()}"
     folder.mkdir(0o700 if private else 0o777)
     return folder
+
+
+def clear_partials(parent: Path, prefix: str = PARTIAL_PREFIX) -> None:
+    """Delete the folders that killed processes left. One that is in use stays, and so does anyone else's."""
+    with suppress(OSError):
+        for folder in list(parent.glob(f"{prefix}*")):
+            if folder.is_dir() and _is_abandoned(folder, folder.name.removeprefix(prefix)):
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def replace(source: Path, path: Path) -> None:
@@ -75,8 +88,10 @@ def remove(path: Path) -> None:
 
 def discard(scrap: Path) -> None:
     """Delete what can be deleted. A scrap must neither fail finished work nor hide an error."""
-    with suppress(FileInUse, OSError):
+    try:
         remove(scrap)
+    except (FileInUse, OSError):
+        shutil.rmtree(scrap, ignore_errors=True)  # One open file must not keep the others.
 
 
 def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
@@ -95,6 +110,7 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
 def _partial_folder(parent: Path, destination: Path, private: bool = False) -> Iterator[Path]:
     try:
         parent.mkdir(parents=True, exist_ok=True)
+        clear_partials(parent)
         folder = new_folder(parent, PARTIAL_PREFIX, private=private)
         try:
             yield folder
@@ -102,6 +118,20 @@ def _partial_folder(parent: Path, destination: Path, private: bool = False) -> I
             discard(folder)
     except OSError as error:
         raise ParotidSegError(f"cannot write {destination}: {error.strerror or error}") from error
+
+
+def _computer() -> str:
+    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
+
+
+def _is_abandoned(folder: Path, ending: str) -> bool:
+    if not (maker := re.fullmatch(r"([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{6}", ending)):
+        return re.fullmatch(r"[a-z0-9_]{8}", ending) is not None  # as version 0.1.0 named them
+    if maker[1] != _computer():
+        return time.time() - folder.stat().st_mtime > ABANDONED_AFTER_S
+    import psutil
+
+    return not psutil.pid_exists(int(maker[2]))
 
 
 def _patiently(verb: str, path: Path, call: Callable[[Path], object], argument: Path) -> None:

@@ -1,5 +1,7 @@
 import os
+import socket
 import stat
+import time
 
 import numpy as np
 import pytest
@@ -111,3 +113,21 @@ def test_files_that_belong_together_are_replaced_together_or_not_at_all(windows,
     windows.release(tmp_path / "c")
     write()
     assert contents(tmp_path) == dict.fromkeys("abc", "new") | {"d": "old"}
+
+
+def test_a_write_clears_only_what_killed_runs_left(tmp_path, monkeypatch):
+    def left_by(computer, pid, age_s=0):
+        with monkeypatch.context() as patch:
+            patch.setattr("socket.gethostname", lambda: computer)
+            patch.setattr("os.getpid", lambda: pid)
+            folder = files.new_folder(tmp_path, files.PARTIAL_PREFIX)
+        (folder / "half").touch()
+        os.utime(folder, (time.time() - age_s,) * 2)
+        return folder
+
+    here, dead, week_s = socket.gethostname(), 999_999_999, 7 * 24 * 3600
+    kept = {left_by(here, os.getpid(), week_s), left_by("another", dead), tmp_path / ".partial-download of mine"}
+    for folder in (*kept, left_by(here, dead), left_by("another", dead, week_s), tmp_path / ".partial-x0_1abcd"):
+        folder.mkdir(exist_ok=True)
+    files.write_bytes(tmp_path / "result", b"")
+    assert set(tmp_path.iterdir()) == kept | {tmp_path / "result"}

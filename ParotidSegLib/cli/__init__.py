@@ -7,7 +7,19 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..errors import Cancelled, ParotidSegError, UsageError
-from . import add_case, batch, check_atlas, cross_validate, demo, download_atlas, evaluate, export, segment, train
+from . import (
+    add_case,
+    batch,
+    check_atlas,
+    cross_validate,
+    demo,
+    download_atlas,
+    evaluate,
+    export,
+    options,
+    segment,
+    train,
+)
 from .console import Console, EventConsole
 
 _COMMANDS = (demo, segment, batch, train, check_atlas, add_case, export, evaluate, cross_validate, download_atlas)
@@ -32,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)  # or Python searches all that was imported for garbage before it exits
     console = EventConsole() if arguments.events else Console()
     try:
+        options.check(arguments)
         arguments.run(arguments, console)
     except (ParotidSegError, OSError) as error:
         console.error(error)
