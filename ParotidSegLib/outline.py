@@ -6,10 +6,17 @@ from scipy import ndimage
 from .volume import Volume, bounding_box, largest_component
 
 _FAINT = 0.03
+"""The probability is kept down to this. Lower keeps more of its fringe, in a larger box."""
 _NEVER_GLAND_HU = (-250, 250)
+"""Air and bone lie beyond. A narrower range would cut into fatty or contrast-enhanced glands."""
 _SKIN_MM = 2.0
+"""The layer beside air that is taken out. A thicker one costs gland in thin patients."""
 _SMOOTHING_MM = 1.0
+"""Removes the working grid's steps. More rounds off the gland's thin parts."""
 _CERTAIN = 0.85
+"""Above this, air and bone values count as a streak or a contrast-filled vessel. Lower lets real bone in."""
+_DISC_RADIUS_SQUARED = 1.3
+"""A little over 1, so that a disc of a few pixels is round and not a diamond."""
 
 
 def outline(probability: Volume, hu: Volume, cut: float) -> tuple[Volume, Volume]:
@@ -18,10 +25,9 @@ def outline(probability: Volume, hu: Volume, cut: float) -> tuple[Volume, Volume
     hu = hu[hu.grid.box_around(probability.grid.corners())]
     fine = hu.holding(probability.resampled(hu.grid, outside=0))
     air, bone = hu.array < _NEVER_GLAND_HU[0], hu.array > _NEVER_GLAND_HU[1]
-    reach = (_SKIN_MM / hu.grid.spacing_mm[1:] + 0.25).astype(int)
+    reach = (_SKIN_MM / hu.grid.spacing_mm[1:] + 0.25).astype(int)  # three quarters of a pixel count as one
     offsets = np.indices(2 * reach + 1) - reach[:, None, None]
-    disc = ((offsets / np.maximum(reach, 1)[:, None, None]) ** 2).sum(axis=0) <= 1.3
-    # Deep inside the gland such values are a contrast-filled vessel or a streak.
+    disc = ((offsets / np.maximum(reach, 1)[:, None, None]) ** 2).sum(axis=0) <= _DISC_RADIUS_SQUARED
     barred = (bone | ndimage.binary_dilation(air, disc[None])) & (fine.array < _CERTAIN)
     mask = (fine.holding(fine.array * ~barred).blurred(_SMOOTHING_MM).array > cut) & ~barred
     return fine, hu.holding(largest_component(mask))

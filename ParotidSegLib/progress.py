@@ -1,9 +1,11 @@
 """How long calls report progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 Progress = Callable[[float, str], None]
 """Called with the fraction done and the name of the step. It may raise `Cancelled`."""
+_Item = TypeVar("_Item")
 
 
 def silent(fraction: float, step: str) -> None:
@@ -13,3 +15,10 @@ def silent(fraction: float, step: str) -> None:
 def span(progress: Progress, start: float, end: float) -> Progress:
     """The callback for a step that fills `start` to `end` of the whole."""
     return lambda fraction, step: progress(start + (end - start) * fraction, step)
+
+
+def each(items: Sequence[_Item], progress: Progress, step: str) -> Iterator[_Item]:
+    """The items, with a report before each."""
+    for done, item in enumerate(items):
+        progress(done / len(items), step)
+        yield item

@@ -9,10 +9,18 @@ from ..volume import Volume, translation
 from .tissue import FAT
 
 _OUTLIER = 0.25
-"""The difference in tissue value at which a voxel's weight is halved."""
+"""The difference in tissue value at which a voxel's weight is halved. Lower ignores more tumour and metal,
+but pulls in from less far."""
 _CONVERGED_MM = 0.1
+"""Far below a voxel; smaller steps would only cost time."""
 _MOST_STEPS = 30
+"""Bounds the time spent on a start that leads nowhere."""
 _LEAST_POINTS = 50
+"""With fewer in the scan, 12 parameters could match anything."""
+_PENALTIES = (1.0, 1, 1, 0.01)
+"""On each row of the matrix: turns and stretches are held back, while the shift is nearly free."""
+_SKIN_VOXELS = 2
+"""The layer that the correlation leaves out. Thinner lets the outline count; thicker leaves less anatomy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +45,10 @@ class Target:
         self._unit_to_template = translation(points.mean(0)) @ np.diag([self._radius_mm] * 3 + [1])
         self._points = np.linalg.solve(self._unit_to_template, np.c_[points, np.ones(len(points))].T)
         self._values = picture.array[used]
-        self._inner = ndimage.binary_erosion(picture.array > FAT, iterations=2, border_value=1)[used]
+        self._inner = ndimage.binary_erosion(picture.array > FAT, iterations=_SKIN_VOXELS, border_value=1)[used]
         gradient = np.stack(np.gradient(picture.array, *picture.grid.spacing_mm / self._radius_mm)[::-1])[:, used]
         self._jacobian = (gradient[:, None] * self._points).reshape(12, -1).astype(np.float32)
-        self._penalty = stiffness * float(np.mean(self._jacobian**2)) * np.diag(np.tile([1.0, 1, 1, 0.01], 3))
+        self._penalty = stiffness * float(np.mean(self._jacobian**2)) * np.diag(np.tile(_PENALTIES, 3))
 
     def fit(self, tissue: Volume, template_to_scan: np.ndarray) -> Fit:
         """Refine a matrix so that the upright `tissue`, seen through it, looks like the picture."""
@@ -77,4 +85,4 @@ class Target:
         known = np.clip(np.minimum(indices[0], tissue.grid.shape[0] - 1 - indices[0]), 0, 1).astype(np.float32)
         values = ndimage.map_coordinates(tissue.array, indices, order=1, mode="nearest")
         beside = ((indices[1:] < 0) | (indices[1:] > np.array(tissue.grid.shape)[1:, None] - 1)).any(axis=0)
-        return values, known * ~(beside & (values > FAT / 2))
+        return values, known * ~(beside & (values > FAT / 2))  # halfway from air to fat

@@ -7,19 +7,33 @@ from scipy import fft
 
 from ..volume import Grid, Volume, translation
 from .affine import Fit
-from .template import HEAD_GRID, Template
+from .template import Template
 
 _SEARCH_MM = 8
+"""The search's step. Halving it costs eight times the work, and the affine fit closes the gap anyway."""
+_SCAN_BLUR_MM = 3
+"""With the binning, about the coarse template's blur. More pulls in from further, but less exactly."""
+_WINDOW_MM = (-88, -96, -32), (88, 72, 24)
+"""The part of the template that is searched for. A taller one is more distinctive, but needs a longer scan."""
+_LEAST_VARIANCE = 1e-3
+"""Of tissue values in the window. It keeps empty air from correlating by chance."""
 _OVERHANG_MM = (24, 40, 32)
-"""How far the template may reach beyond the body's box, in x, y and z."""
+"""How far the template may reach beyond the body's box, in x, y and z. More finds cut heads, and false places."""
 _WIDE_OVERHANG_MM = (24, 72, 32)
+"""For the second search, which allows for a field of view without the face."""
 _SHIFTS_MM = np.array([(0, 0, 0), (0, -20, 0), (0, 20, 0), (0, 0, -15), (0, 0, 15)])
+"""Starts around the scan's centre. Each costs one more fit."""
 _SURE_CORRELATION = 0.55
+"""Above this, no other pose is tried. Higher is slower for ordinary scans; lower may settle on a wrong place."""
 _TURNS_DEGREES = (0, -20, 20)
 _SCALES = (1, 0.83, 1.2)
+"""With the turns about each axis, 81 poses. The affine fit bridges the steps; finer ones cost time."""
 _POSES_REFINED = 8
+"""The search ranks poses only roughly. Each that is refined costs a fit."""
 _LEAST_COVERAGE = 0.35
+"""Lower accepts shorter scans, but a sliver of any anatomy can correlate well."""
 _STRETCH_LIMITS = (0.62, 1.55)
+"""Wider accepts smaller and larger heads, but lets the fit squeeze other anatomy into a match."""
 
 
 def pose(degrees: tuple[float, ...], scale: float = 1) -> np.ndarray:
@@ -41,7 +55,7 @@ def credibility(fit: Fit) -> float:
 
 def find_head(tissue: Volume, template: Template) -> Fit:
     """The best fit of the head template. Other poses are tried unless the straight one fits beyond doubt."""
-    smooth = tissue.binned(_SEARCH_MM).blurred(3)
+    smooth = tissue.binned(_SEARCH_MM).blurred(_SCAN_BLUR_MM)
 
     def refined(start: np.ndarray) -> Fit:
         return template.head_target.fit(tissue, template.coarse_head_target.fit(smooth, start).template_to_scan)
@@ -62,8 +76,8 @@ class _Search:
     """Correlates posed copies of the template with one scan, at every offset at once."""
 
     def __init__(self, smooth: Volume, template: Template, overhang_mm: tuple[int, ...]) -> None:
-        self._head = Volume(template.head, HEAD_GRID).blurred(4)
-        self._window = Grid.spanning((-88, -96, -32), (88, 72, 24), (_SEARCH_MM,) * 3)
+        self._head = template.coarse_head
+        self._window = Grid.spanning(*_WINDOW_MM, (_SEARCH_MM,) * 3)
         corners = smooth.grid.corners()
         reach = np.maximum(np.ptp(corners, axis=0) / 2 + overhang_mm, np.ptp(self._window.corners(), axis=0) / 2)
         centre = corners.mean(0)
@@ -73,7 +87,7 @@ class _Search:
         self._spectrum = fft.rfftn(scan, self._size)
         box = np.ones(self._window.shape, np.float32)
         sums, squares = self._correlate(self._spectrum, box), self._correlate(fft.rfftn(scan**2, self._size), box)
-        self._norm = np.sqrt(np.maximum(squares - sums**2 / box.size, 1e-3 * box.size))
+        self._norm = np.sqrt(np.maximum(squares - sums**2 / box.size, _LEAST_VARIANCE * box.size))
 
     def _correlate(self, spectrum: np.ndarray, window: np.ndarray) -> np.ndarray:
         inside = tuple(slice(whole - part + 1) for whole, part in zip(self._grid.shape, window.shape, strict=True))

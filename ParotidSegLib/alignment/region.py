@@ -17,12 +17,16 @@ from .tissue import scanned_part, tissue_map
 
 _LEAST_HEAD_CORRELATION = 0.35
 _LEAST_MEAN_CORRELATION = 0.48
+"""For the head alone, and for its mean with the better side. Higher refuses real heads; lower accepts necks."""
 _NO_HEAD = "no head found: the scan must be a CT that covers the parotid glands, from the ear to the angle of the jaw"
 _HEAD_BOX = Grid.spanning((-120, -104, -68), (120, 76, 52), (4, 4, 4))
+"""What is copied from the scan: the head template, with room for bolus and both regions. Larger costs memory."""
 SAMPLED_HU = (-300, 400)
 """Clipping comes before interpolation, so that air and metal do not bleed into the soft tissue beside them."""
 _SIGMA_PER_VOXEL = 0.2
 """Coarse scans are mostly sampled from fine ones, not averaged, so their edges are sharp and a light blur matches."""
+_CUBIC_ABOVE_MM = 2
+"""Cubic interpolation keeps coarse pixels' edges, for 0.004 of cross-validated Dice. Finer ones are blurred anyway."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +48,14 @@ class Region:
         clipped = self.hu.holding(np.clip(self.hu.array, *SAMPLED_HU))
         lacking = np.maximum(voxel_mm, grid.spacing_mm) ** 2 - self.hu.grid.spacing_mm**2
         blurred = clipped.blurred(_SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0)))
-        # Cubic interpolation keeps the edges of coarse voxels; a blurred fine scan has no need of it.
-        return blurred.resampled(self.placed(grid), order=3 if self.hu.grid.spacing_mm[1] > 2 else 1)
+        return blurred.resampled(self.placed(grid), order=3 if self.hu.grid.spacing_mm[1] > _CUBIC_ABOVE_MM else 1)
 
 
 def find_regions(scan: Volume, template: Template, alignment: str) -> dict[Side, Region]:
     """Refuses a scan unless the head, together with its better side, is like the template."""
     scanned = scanned_part(scan.upright())
     tissue = tissue_map(scanned)
-    if min(tissue.grid.shape) < 3:
+    if min(tissue.grid.shape) < 3:  # no slice lies between two others
         raise ParotidSegError(_NO_HEAD)
     head = find_head(tissue, template)
     given = scanned[scanned.grid.box_around(_HEAD_BOX.moved(head.template_to_scan).corners())]

@@ -1,4 +1,7 @@
-"""Fritscher's alignment (section 2.1): a rigid registration of each side by mutual information."""
+"""Fritscher's alignment (section 2.1): a rigid registration of each side by mutual information.
+
+Unlike the paper, it registers 4 mm tissue maps and not the CT, and to our template and not to one of the cases.
+"""
 
 import numpy as np
 import SimpleITK as sitk
@@ -6,7 +9,13 @@ import SimpleITK as sitk
 from ..volume import Grid, Volume, transform, translation
 
 _BINS = 24
+"""More bins tell more tissues apart, but the template's 7,000 voxels fill them more thinly."""
 _SEARCH_MARGIN_MM = 24
+"""How far the side can move before it leaves the resampled part of the scan."""
+_ROOM_VOXEL_MM = 3
+"""Finer than the tissue map, so that resampling it loses little."""
+_FIRST_STEP_MM, _LAST_STEP_MM, _MOST_STEPS = 2.0, 0.05, 60
+"""From half a voxel to far below one. A longer first step reaches further, but can leave the nearest optimum."""
 
 
 def fit_rigidly(tissue: Volume, side_template: Volume, start: np.ndarray) -> np.ndarray:
@@ -17,12 +26,14 @@ def fit_rigidly(tissue: Volume, side_template: Volume, start: np.ndarray) -> np.
     rigid = np.eye(4)
     rigid[:3, :3] = left @ right
     rigid = translation(transform(start, centre)) @ rigid @ translation(-centre)
-    room = Grid.spanning(corners.min(0) - _SEARCH_MARGIN_MM, corners.max(0) + _SEARCH_MARGIN_MM, (3, 3, 3))
+    room = Grid.spanning(corners.min(0) - _SEARCH_MARGIN_MM, corners.max(0) + _SEARCH_MARGIN_MM, (_ROOM_VOXEL_MM,) * 3)
     motion = sitk.Euler3DTransform(centre.tolist())
     method = sitk.ImageRegistrationMethod()
     method.SetMetricAsMattesMutualInformation(_BINS)
     method.SetInterpolator(sitk.sitkLinear)
-    method.SetOptimizerAsRegularStepGradientDescent(2.0, 0.05, 60, gradientMagnitudeTolerance=1e-8)
+    method.SetOptimizerAsRegularStepGradientDescent(
+        _FIRST_STEP_MM, _LAST_STEP_MM, _MOST_STEPS, gradientMagnitudeTolerance=1e-8
+    )
     method.SetOptimizerScalesFromPhysicalShift()
     method.SetInitialTransform(motion)
     # ITK's threads add up the histogram in a varying order, which would make results vary from run to run.

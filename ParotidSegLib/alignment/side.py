@@ -9,8 +9,11 @@ from .head import credibility
 from .template import GLAND_CENTRE, MIRROR, SIDE_GRID, Template
 
 GOOD_CORRELATION = 0.55
+"""Below this a side is tried again, and reported if it stays there. Higher costs time and false alarms."""
 _FURTHEST_MOVE_MM = 18
+"""Of the gland, from where the head's fit puts it. More allows for a twisted neck, but also for a wrong place."""
 _RESTARTS_MM = 8 * np.r_[np.eye(3), -np.eye(3)]
+"""Two voxels each way: far enough to leave a false optimum, and well within the furthest move."""
 
 
 def fit_sides(tissue: Volume, head: Fit, template: Template, alignment: str) -> dict[Side, Fit]:

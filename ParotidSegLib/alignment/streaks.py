@@ -5,12 +5,19 @@ import numpy as np
 from ..volume import SKIN_HU, Volume
 
 _LAG_MM = 4
+"""About the coarsest scans' pixel, so that roughness means the same in all. A shorter lag would measure noise."""
 _OPEN_AIR_HU = -900
+"""Far below the skin's value, so that dark streaks still count as tissue."""
 _LEAST_SAMPLES = 50
+"""A slice with less tissue is not judged: its edges alone would make it rough."""
 _SMOOTHER_PART = 0.25
-_ROUGH_HU = 55
+"""The quantile of the changes. A higher one notices narrower streaks, but also the edges of bone."""
+_ROUGH_HU, _ROUGH_RATIO = 55, 1.6
+"""A slice is mended above this roughness and this multiple of the median. Lower loses real anatomy in noisy scans."""
 _RUINED_HU = 80
-_ROUGH_RATIO = 1.6
+"""Above this a slice is also reported. Lower would warn of most scans with fillings."""
+_AIR_WEIGHT = 0.01
+"""Between tissue in one clean slice and air in the other, the tissue wins: their mean would look like neither."""
 
 
 def roughness(hu: Volume) -> np.ndarray:
@@ -36,7 +43,7 @@ def mend_streaks(hu: Volume) -> np.ndarray:
         below, above = clean[np.clip(np.searchsorted(clean, number) + np.array([-1, 0]), 0, len(clean) - 1)]
         share = (number - below) / (above - below) if above > below else 0
         pair = np.clip(values[[below, above]], SKIN_HU, -SKIN_HU)
-        weights = np.array([1 - share, share])[:, None, None] * np.where(pair > SKIN_HU / 2, 1, 0.01)
+        weights = np.array([1 - share, share])[:, None, None] * np.where(pair > SKIN_HU / 2, 1, _AIR_WEIGHT)
         mended = (weights * pair).sum(axis=0) / weights.sum(axis=0)
         body = (values[number] > SKIN_HU) | (pair > SKIN_HU).all(axis=0)
         hu.array[number][body] = mended[body]

@@ -1,6 +1,7 @@
 """Wachinger's image features (section 2.4).
 
 A feature is a function from an image, windowed to `WINDOW_HU`, and the shape of the intensity patch to a `Block`.
+Stored models were trained on these exact numbers, so a changed feature needs a new name.
 """
 
 from collections.abc import Callable

@@ -7,12 +7,16 @@ from .histograms import intensity_bins
 from .patches import Block, Shape, box_offsets, shifted
 
 TEXTONS = 64
+"""The paper's number."""
 ORIENTATIONS = np.radians([22.5, 67.5, 112.5, 157.5])
-"""Normals of the diameters that halve a disc. No pixel lies on one of these diameters."""
+"""Normals of the diameters that halve a disc. No pixel lies on one of these diameters. More cost time."""
 _DISCS = ((1.5, 1), (2.3, 1), (2.3, 2))
-"""The radius of each scale's disc in samples, and the distance between its samples."""
+"""The radius of each scale's disc in samples, and the distance between its samples. Time grows as radius ** 4."""
 _TEXTON_SAMPLES = 1500
 _TEXTON_ROUNDS = 4
+"""A short k-means on a sample, because it runs on every region. More of either gives steadier textons."""
+_SURROUND = 1.6
+"""The ratio of widths at which a difference of Gaussians is close to a Laplacian of Gaussian."""
 
 
 def filter_bank(image: np.ndarray, sigma: float) -> np.ndarray:
@@ -26,7 +30,7 @@ def filter_bank(image: np.ndarray, sigma: float) -> np.ndarray:
     cos, sin = np.cos(angles), np.sin(angles)
     steering = np.zeros((17, 6), np.float32)
     steering[:8, :2], steering[8:16, 2:5], steering[16, 5] = np.c_[cos, sin], np.c_[cos**2, 2 * cos * sin, sin**2], 1
-    return np.tensordot(steering, [*basis, derivative((0, 0)) - derivative((0, 0), 1.6 * sigma)], 1)
+    return np.tensordot(steering, [*basis, derivative((0, 0)) - derivative((0, 0), _SURROUND * sigma)], 1)
 
 
 def textons(image: np.ndarray, sigma: float) -> np.ndarray:
@@ -70,7 +74,7 @@ def half_disc_gradients(labels: np.ndarray, disc: np.ndarray) -> np.ndarray:
 
 def probability_of_boundary(image: np.ndarray, patch: Shape) -> Block:
     """The mean of the intensity and texton gradients over three scales, at the strongest orientation."""
-    step = max(1, patch[2] // 4)
+    step = max(1, patch[2] // 4)  # the discs grow with the patch, at no more cost
     coarse = ndimage.uniform_filter(image, (1, step, step))[:, ::step, ::step]
     gradients = [
         half_disc_gradients(labels, disc_offsets(radius) * spread)

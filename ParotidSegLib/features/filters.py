@@ -6,6 +6,9 @@ from scipy import ndimage
 from .patches import CENTRE, NEIGHBOURS, Block, Shape
 
 GABOR_DEGREES = (0, 45, 90, 135)
+"""Each direction adds two channels. Four leave no wave unanswered."""
+_GABOR_WIDTH = 0.4
+"""The envelope's sigma in wavelengths. Wider tells directions apart better, and places worse."""
 
 
 def box_mean(image: np.ndarray, patch: Shape) -> np.ndarray:
@@ -40,6 +43,7 @@ def sobel(image: np.ndarray, patch: Shape) -> Block:
 
 
 def gaussian(image: np.ndarray, patch: Shape) -> Block:
+    """The patch holds two sigmas each way."""
     radius = [size // 2 for size in patch]
     return Block.around(ndimage.gaussian_filter(image, np.array(radius) / 2, radius=radius, mode="nearest"), patch)
 
@@ -51,10 +55,11 @@ def laplacian(image: np.ndarray, patch: Shape) -> Block:
 def gabor(image: np.ndarray, patch: Shape) -> Block:
     """In-plane magnitudes at `GABOR_DEGREES` from the x axis, for waves one and two patches long."""
     maps = []
-    for wavelength in (max(patch[2], 3), 2 * max(patch[2], 3)):
+    shortest = max(patch[2], 3)  # a shorter wave has no direction
+    for wavelength in (shortest, 2 * shortest):
         steps = np.arange(-wavelength, wavelength + 1)
-        envelope = np.exp(-0.5 * (steps / (0.4 * wavelength)) ** 2)
-        detail = image - ndimage.gaussian_filter(image, 0.4 * wavelength, mode="nearest", axes=(1, 2))
+        envelope = np.exp(-0.5 * (steps / (_GABOR_WIDTH * wavelength)) ** 2)
+        detail = image - ndimage.gaussian_filter(image, _GABOR_WIDTH * wavelength, mode="nearest", axes=(1, 2))
         for angle in np.radians(GABOR_DEGREES):
             rows, columns = (
                 _filter_matrix(envelope * np.exp(2j * np.pi * steps * component / wavelength) / envelope.sum(), size)

@@ -5,9 +5,12 @@ import numpy as np
 from .patches import CENTRE, Block, Shape, shifted
 
 WINDOW_HU = (-100, 150)
+"""From fat to enhanced vessels. In a wider window, air and bone would outweigh the soft tissues' contrast."""
 _INTENSITY_BINS = 8
+"""About 31 HU each. Narrower bins would count noise, and a small patch could not fill them."""
 _RING = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])
 PATTERN_CLASSES = 10
+"""0 to 8 brighter neighbours in one run, and all other rings."""
 
 
 def intensity_bins(image: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ class Block:
 
     @classmethod
     def around(cls, image: np.ndarray, patch: Shape) -> "Block":
-        """27 samples of one feature image, spread over the middle of a patch."""
+        """27 samples of one feature image, spread over the middle of a patch. More would mostly repeat them."""
         return cls(image[None], NEIGHBOURS * np.maximum(1, np.array(patch) // 4))
 
     def at(self, voxels: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ Describe = Callable[[np.ndarray, np.ndarray, Space, Settings], Blocks]
 """From HU on the working grid and chosen voxels to their blocks."""
 _SAMPLED_GLANDS = 40
 _SAMPLED_PATCHES = 20_000
+"""Ample for the variances and axes of a few hundred columns. More costs training time."""
 
 
 def feature_and_location_blocks(

@@ -8,6 +8,7 @@ from ..errors import ParotidSegError
 from .space import Example
 
 FOLDS = 3
+"""More folds leave each learner more patients, for more time. In cross-validation they gained nothing."""
 
 
 def patient_folds(examples: Sequence[Example]) -> np.ndarray:

@@ -8,10 +8,18 @@ from . import Arrays
 from .forest.trees import joined_trees
 
 _TREE_SAMPLES = 20_000
+"""The rows that one tree sees, which bound its training time and its size in the file."""
 _TREE_DEPTH = 14
 _LEAF_SAMPLES = 8
+"""Deeper trees and smaller leaves follow finer detail, and also the contours' noise."""
 _BATCH = 256
+"""Larger batches use the processor better, but make fewer steps from the same rows."""
 _BATCHES_A_ROUND = 32
+"""A round is the unit of training time, and the weights are noted after each."""
+_LEARNING_RATE = 2e-3
+"""Twice scikit-learn's, for a short training. Averaging the weights removes the noise that this adds."""
+_WEIGHT_DECAY = 1e-3
+"""More gives smoother answers, which follow a small atlas's accidents less and the gland's edge less too."""
 
 
 def forest_arrays(forest: RandomForestClassifier) -> Arrays:
@@ -63,7 +71,12 @@ def fit_network(
     random, rows, labels = np.random.default_rng(seed), np.vstack(row_parts), np.vstack(label_parts)
     row_parts.clear()
     network = MLPClassifier(
-        hidden, batch_size=_BATCH, alpha=1e-3, learning_rate_init=2e-3, shuffle=False, random_state=seed
+        hidden,
+        batch_size=_BATCH,
+        alpha=_WEIGHT_DECAY,
+        learning_rate_init=_LEARNING_RATE,
+        shuffle=False,
+        random_state=seed,
     )
     states = []
     for _ in range(rounds):

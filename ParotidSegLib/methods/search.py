@@ -12,8 +12,11 @@ Neighbours = tuple[np.ndarray, np.ndarray]
 Search = Callable[[np.ndarray, int], Neighbours]
 """From queries and the number of neighbours wanted."""
 _PROBES = 8
-_SAMPLES_PER_CELL = 32
+"""The cells searched for each query. More miss fewer neighbours, in proportionally more time."""
+_SAMPLES_PER_CELL, _CELL_ROUNDS = 32, 5
+"""These bound the time of k-means. Rough cells only make the search a little less exact."""
 _AXIS_SAMPLES = 20_000
+"""Ample for the axes of a few hundred columns. More costs training time."""
 
 
 def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
@@ -26,8 +29,8 @@ def cell_centres(rows: np.ndarray) -> np.ndarray:
     """The centres of the cells into which `ApproximateSearch` sorts the rows."""
     clustering = faiss.Kmeans(
         rows.shape[1],
-        int(len(rows) ** 0.5),
-        niter=5,
+        int(len(rows) ** 0.5),  # balances the search for cells against the search within them
+        niter=_CELL_ROUNDS,
         seed=0,
         min_points_per_centroid=1,
         max_points_per_centroid=_SAMPLES_PER_CELL,
@@ -71,7 +74,8 @@ class BoundedSearch:
     ) -> None:
         self._places, self._rows_at = _groups(row_positions)
         self._positions, self._tiles = query_positions, _groups(query_positions // tile)[1]
-        self._rows, self._squares, self._radius = rows, (rows**2).sum(axis=1), radius + 1e-3
+        self._rows, self._squares = rows, (rows**2).sum(axis=1)
+        self._radius = radius + 1e-3  # a position on the sphere is inside, whatever the rounding
 
     def __call__(self, queries: np.ndarray, count: int) -> Neighbours:
         from scipy.spatial import KDTree, distance

@@ -13,12 +13,23 @@ from ..settings import Settings
 from ..volume import Grid, Volume, bounding_box
 
 _SLICE_MM = 2.5
+"""The slice thickness of Wachinger's scans."""
 _PIXEL_MM = (1.0, 2.5)
+"""The papers' methods follow the atlas within these. Finer costs time; coarser leaves a patch too few voxels."""
 _FUSION_MM = 2.5
+"""Tuned by cross-validation in OpenKBP: 0.002 of Dice over 3 mm, and nothing more from finer grids."""
 _SHAPE_BLUR_MM = 3.0
+"""Lets the mean shape of a few cases stand for glands that it has not seen. More makes it vaguer."""
 _DOMAIN_LEVEL = 0.012
+"""Where the mean shape is lower, no gland is ever drawn. Lower reaches odd glands, but classifies more voxels."""
 _CONTEXT_MM = 9
+"""The image kept around those voxels for their patches. Beyond it the edge is repeated; more costs time."""
 SOFT_TISSUE_HU = (-130, 150)
+"""From fat to enhanced gland. Air, bone and metal beyond it would distort the gland's median and spread."""
+_CORE_SHARE = 0.6
+"""Of the highest probability. Higher is more surely gland, but leaves fewer voxels to measure."""
+CONTRAST_HU = 60
+"""The methods see tanh(HU relative to the gland / this). Lower shows fainter edges, but makes fat and air alike."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +97,7 @@ class Space:
         return image
 
     def smoothed(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:
+        """The kernel ends at 2.5 sigmas, which saves time and loses 1% of its weight along each axis."""
         return ndimage.gaussian_filter(image, sigma_mm / self.grid.spacing_mm, mode="nearest", truncate=2.5)
 
 
@@ -99,8 +111,8 @@ def gland_tissue(hu: np.ndarray, probability: np.ndarray) -> tuple[float, float]
 
     The median runs from fat to enhanced muscle between patients, so the methods read HU relative to it.
     """
-    core = hu[(probability >= 0.6 * probability.max()) & (hu > SOFT_TISSUE_HU[0]) & (hu < SOFT_TISSUE_HU[1])]
+    core = hu[(probability >= _CORE_SHARE * probability.max()) & (hu > SOFT_TISSUE_HU[0]) & (hu < SOFT_TISSUE_HU[1])]
     if not core.size:
         return 0.0, 0.0
     median = float(np.median(core))
-    return median, float(np.percentile(np.abs(core - median), 68))
+    return median, float(np.percentile(np.abs(core - median), 68))  # one sigma of a normal distribution

@@ -12,13 +12,18 @@ from ..search import ApproximateSearch, cell_centres, principal_axes
 
 NEIGHBOURS = 50
 COORDINATES = 20
+"""Both are the paper's."""
 _DIMENSIONS = 24
+"""The principal components on which patches are compared. More are more exact, slower and larger."""
 _PROBES = 4
+"""Few, because every voxel is searched for each patch type, and a mean over 50 neighbours forgives a few misses."""
+_FURTHEST_WIDTHS = 12
+"""Larger squared distances count as this many kernel variances, which keeps an outlying patch in the graph."""
 
 
 def _weights(distances: np.ndarray, found: np.ndarray, width: float, columns: int) -> sparse.csr_array:
-    """Gaussian weights, with a floor that keeps an outlying patch attached to its neighbours."""
-    weights = (np.exp(-np.minimum(distances, 12 * width) / (2 * width)) * (found >= 0)).astype(np.float32)
+    """Gaussian weights, one row for each query."""
+    weights = (np.exp(-np.minimum(distances, _FURTHEST_WIDTHS * width) / (2 * width)) * (found >= 0)).astype(np.float32)
     starts = np.arange(0, found.size + 1, found.shape[1])
     return sparse.csr_array((weights.ravel(), np.maximum(found, 0).ravel(), starts), (len(found), columns))
 

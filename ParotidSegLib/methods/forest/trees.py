@@ -9,6 +9,7 @@ from .. import Arrays, nested
 from ..layout import Layout
 
 _ROWS_AT_ONCE = 2048
+"""Speed only: so many rows stay in the processor's cache."""
 
 
 def joined_trees(parts: Sequence[Arrays]) -> Arrays:

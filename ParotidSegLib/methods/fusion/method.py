@@ -1,12 +1,12 @@
 """The default method: Wachinger's votes feed a second stage like Fritscher's, which small perceptrons learn."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
 from ...features.patches import NEIGHBOURS, gather, overlap_mean
-from ...progress import Progress, span
+from ...progress import Progress, each, span
 from ...settings import Settings
 from .. import Arrays, Predictor, nested, part
 from ..descriptor import Projection, descriptor_width
@@ -20,11 +20,24 @@ from .offset import common_offset, leftward_offset
 from .prototypes import Clustering, Prototypes
 
 _DIMENSIONS = 40
-_MOST_PATCHES = 600_000
-_MOST_ROWS = 500_000
+"""The principal components that the vote compares. More are more exact, slower and larger."""
+_MOST_PATCHES, _MOST_ROWS = 600_000, 500_000
+"""What the first and the second stage learn from. They bound the memory and time that a large atlas takes."""
 _ROUNDS = (16, 300)
+"""A network trains for one round a gland, within these. Longer would learn a small atlas by heart."""
 _LARGE_ATLAS_GLANDS = 120
+_SMALL_STAGE, _LARGE_STAGE = ((96, 48), 0.6), ((192, 64), 0.85)
+"""The networks' hidden layers and their share of the result. A large atlas can teach larger networks, which earn a
+larger share: 0.002 of Dice in cross-validation in OpenKBP."""
 _CUTS = (0.38, 0.4, 0.42, 0.44, 0.46, 0.48, 0.5)
+"""Training chooses among these. A wider choice would let a small atlas choose an extreme by chance."""
+_VOTE_CUT = 0.4
+"""Where the votes are cut to judge a contour. Below a half, because they are blurred."""
+_TOLERATED_DICE, _FADING_DICE = 0.1, 0.12
+"""A contour counts fully down to the first below the median Dice, then fades over the second. Smaller values
+discount poor contours sooner, and with them good contours of unusual glands."""
+_LEAST_TRUST = 0.1
+"""Above 0, so that every prototype keeps a label."""
 
 
 def _refined(hu: np.ndarray, votes: np.ndarray, networks: Sequence[Arrays], blend: float, space: Space) -> np.ndarray:
@@ -42,89 +55,108 @@ def _dice(mask: np.ndarray, gland: np.ndarray) -> float:
     return float(2 * (mask & gland).sum() / (mask.sum() + gland.sum() + 1e-9))
 
 
+def contour_trust(dice: np.ndarray) -> np.ndarray:
+    """A contour counts less the further its Dice with the other patients' votes falls below the usual."""
+    return np.clip(1 - (np.median(dice) - _TOLERATED_DICE - dice) / _FADING_DICE, _LEAST_TRUST, 1)
+
+
+@dataclass(eq=False)
+class _Gland:
+    """One example on the working grid, and what the steps of training find out about it."""
+
+    example: Example
+    fold: int
+    hu: np.ndarray
+    labels: np.ndarray
+    """The share of each voxel that is gland, from 0 to 255."""
+    trust: float = 1.0
+    queries: np.ndarray = field(init=False)
+    """The descriptors of the space's sparse voxels."""
+    votes: np.ndarray = field(init=False)
+    """The first stage's map, from the other patients' labels alone."""
+
+    @property
+    def mask(self) -> np.ndarray:
+        return self.labels > 127
+
+
 class _Training:
-    """The steps of training. Lists hold one item for each example."""
+    """The steps of training, in their order."""
 
     def __init__(self, examples: Sequence[Example], space: Space, settings: Settings) -> None:
         self.space, self.settings, self.random = space, settings, np.random.default_rng(0)
-        self.examples, self.folds = examples, patient_folds(examples)
+        self.glands = [
+            _Gland(example, fold, space.hu(example.region), np.rint(255 * example.gland(space.grid)).astype(np.uint8))
+            for example, fold in zip(examples, patient_folds(examples), strict=True)
+        ]
         self.patients = np.array([example.patient for example in examples])
-        self.images = [space.hu(example.region) for example in examples]
-        self.labels = [np.rint(255 * example.gland(space.grid)).astype(np.uint8) for example in examples]
-        self.glands = [labels > 127 for labels in self.labels]
-        self.count = min(len(space.voxels) // 2, _MOST_PATCHES // len(examples))
-        # A large atlas can teach larger networks, which then earn a larger share of the result.
-        self.hidden, self.blend = ((192, 64), 0.85) if len(examples) >= _LARGE_ATLAS_GLANDS else ((96, 48), 0.6)
-        self.trust = np.ones(len(examples))
-        self.queries: list[np.ndarray] = []
-        self.votes: list[np.ndarray] = []
+        self.patches_a_gland = min(len(space.voxels) // 2, _MOST_PATCHES // len(examples))
+        self.hidden, self.blend = _LARGE_STAGE if len(examples) >= _LARGE_ATLAS_GLANDS else _SMALL_STAGE
 
     def cluster(self, projection: Projection, progress: Progress) -> Clustering:
-        descriptors, labels = [], list[np.ndarray]()
-        for hu, image_labels in zip(self.images, self.labels, strict=True):
-            progress(0.5 * len(labels) / len(self.images), "Describing the atlas's patches")
-            voxels = self.space.sampled_voxels(self.count, self.random)
-            blocks = descriptor_blocks(hu, np.r_[voxels, self.space.sparse_voxels], self.space, self.settings)
-            own, queries = np.split(projection(blocks), [self.count])
+        descriptors, labels = [], []
+        for gland in each(self.glands, span(progress, 0, 0.5), "Describing the atlas's patches"):
+            voxels = self.space.sampled_voxels(self.patches_a_gland, self.random)
+            blocks = descriptor_blocks(gland.hu, np.r_[voxels, self.space.sparse_voxels], self.space, self.settings)
+            own, queries = np.split(projection(blocks), [len(voxels)])
+            gland.queries = queries.copy()
             descriptors.append(own)
-            self.queries.append(queries.copy())
-            labels.append(gather(image_labels, voxels, LABEL_PATCH))
+            labels.append(gather(gland.labels, voxels, LABEL_PATCH))
         progress(0.5, "Merging the patches into prototypes")
-        return Clustering(np.vstack(descriptors), np.vstack(labels), self.patients.repeat(self.count))
+        return Clustering(np.vstack(descriptors), np.vstack(labels), self.patients.repeat(self.patches_a_gland))
 
     def vote(self, clustering: Clustering, progress: Progress) -> Prototypes:
-        """Vote on each example without its own patient's labels."""
-        weights, maps = self.trust.repeat(self.count), dict[int, np.ndarray]()
+        """Vote on each gland without its own patient's labels."""
+        weights = np.repeat([gland.trust for gland in self.glands], self.patches_a_gland)
         prototypes = clustering.prototypes(weights)
-        for patient in np.unique(self.patients):
-            progress(len(maps) / len(self.images), "Voting on each case without it")
+        for patient in each(np.unique(self.patients).tolist(), progress, "Voting on each case without it"):
             share = clustering.share(patient, weights)
-            for n in np.flatnonzero(self.patients == patient).tolist():
-                maps[n] = vote_map(prototypes.vote(self.queries[n], self.settings.neighbours, share), self.space)
-        self.votes = [maps[n] for n in sorted(maps)]
+            for gland in self.glands:
+                if gland.example.patient == patient:
+                    gland.votes = vote_map(prototypes.vote(gland.queries, self.settings.neighbours, share), self.space)
         return prototypes
 
     def weigh_contours(self) -> None:
-        """A contour counts less the further its agreement with the other patients' votes falls below the usual."""
-        dice = np.array([_dice(votes > 0.4, gland) for votes, gland in zip(self.votes, self.glands, strict=True)])
-        self.trust = np.clip(1 - (np.median(dice) - 0.1 - dice) / 0.12, 0.1, 1)
+        dice = np.array([_dice(gland.votes > _VOTE_CUT, gland.mask) for gland in self.glands])
+        for gland, trust in zip(self.glands, contour_trust(dice), strict=True):
+            gland.trust = trust
 
     def second_stage(self, progress: Progress) -> list[Arrays]:
-        """One network for each fold of patients, which it does not see."""
-        rows, truth = list[np.ndarray](), []
+        """One network for each fold of patients, which it does not see. A trusted contour gives it more rows."""
+        rows, truth = {}, {}
         with learner_processes(FOLDS) as learn:
-            for hu, votes, gland, trust in zip(self.images, self.votes, self.glands, self.trust, strict=True):
-                progress(0.2 * len(rows) / len(self.images), "Preparing the second stage")
-                voxels = self.random.permutation(doubtful_voxels(votes))
-                voxels = voxels[: int(trust * min(len(voxels), _MOST_ROWS // len(self.images)))]
-                rows.append(context_rows(hu, votes, voxels, self.space).astype(np.float16))
-                truth.append(gather(gland, voxels, NEIGHBOURS))
-            rounds, jobs = int(np.clip(len(rows), *_ROUNDS)), []
+            for gland in each(self.glands, span(progress, 0, 0.2), "Preparing the second stage"):
+                voxels = self.random.permutation(doubtful_voxels(gland.votes))
+                voxels = voxels[: int(gland.trust * min(len(voxels), _MOST_ROWS // len(self.glands)))]
+                rows[gland] = context_rows(gland.hu, gland.votes, voxels, self.space).astype(np.float16)
+                truth[gland] = gather(gland.mask, voxels, NEIGHBOURS)
+            rounds, jobs = int(np.clip(len(self.glands), *_ROUNDS)), []
             for fold in range(FOLDS):
-                seen = np.flatnonzero(self.folds != fold)
-                jobs.append(([rows[n] for n in seen], [truth[n] for n in seen], self.hidden, rounds, fold))
+                seen = [gland for gland in self.glands if gland.fold != fold]
+                jobs.append(([rows[one] for one in seen], [truth[one] for one in seen], self.hidden, rounds, fold))
             return learn("fit_network", jobs, span(progress, 0.2, 1), "Training the second stage")
 
     def calibrate(self, networks: Sequence[Arrays], progress: Progress) -> Arrays:
         """The cut and the offset that suit patients whom neither stage has learned from."""
         scores, offsets = np.zeros(len(_CUTS)), []
-        for n, (votes, gland) in enumerate(zip(self.votes, self.glands, strict=True)):
-            progress(n / len(self.votes), "Calibrating the cut")
-            probability = _refined(self.images[n], votes, [networks[self.folds[n]]], self.blend, self.space)
-            scores += self.trust[n] * np.array([_dice(probability > cut, gland) for cut in _CUTS])
-            offsets.append(leftward_offset(self.examples[n], self.space, probability, self.labels[n] / 255))
+        for gland in each(self.glands, progress, "Calibrating the cut"):
+            probability = _refined(gland.hu, gland.votes, [networks[gland.fold]], self.blend, self.space)
+            scores += gland.trust * np.array([_dice(probability > cut, gland.mask) for cut in _CUTS])
+            offsets.append(leftward_offset(gland.example, self.space, probability, gland.labels / 255))
         return {"cut": np.array(_CUTS[scores.argmax()]), "offset": common_offset(offsets, self.patients)}
 
 
 def train(examples: Sequence[Example], space: Space, settings: Settings, progress: Progress) -> Arrays:
     training = _Training(examples, space, settings)
-    projection = Projection.fitting(training.images, descriptor_blocks, space, settings, _DIMENSIONS)
+    images = [gland.hu for gland in training.glands]
+    projection = Projection.fitting(images, descriptor_blocks, space, settings, _DIMENSIONS)
     clustering = training.cluster(projection, span(progress, 0.05, 0.3))
     training.vote(clustering, span(progress, 0.3, 0.42))
     training.weigh_contours()
     prototypes = training.vote(clustering, span(progress, 0.42, 0.55))
-    del clustering
-    training.queries.clear()
+    del clustering  # with the queries, most of the memory in use
+    for gland in training.glands:
+        del gland.queries
     networks = training.second_stage(span(progress, 0.55, 0.92))
     arrays = training.calibrate(networks, span(progress, 0.92, 1)) | {"blend": np.array(training.blend)}
     for fold, layers in enumerate(networks):

@@ -10,6 +10,7 @@ import numpy as np
 from ..space import Example, Space
 
 _LARGEST_VOXELS = 0.3
+"""Twice OpenKBP's offset. A higher limit would let a few odd contours shift every result."""
 
 
 def leftward_offset(example: Example, space: Space, probability: np.ndarray, gland: np.ndarray) -> float:

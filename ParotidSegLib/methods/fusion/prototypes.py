@@ -1,6 +1,7 @@
 """Non-local means over prototypes: means of similar atlas patches, with the means of their label patches.
 
 A fixed number of prototypes keeps the search as fast for a large atlas as for a small one, and none is a patient's.
+The nearest prototypes count by the patches behind them, whatever their distance: Wachinger's equation 6 is not used.
 """
 
 from dataclasses import dataclass
@@ -12,9 +13,21 @@ from scipy import sparse
 from ..search import ApproximateSearch, cell_centres
 
 _PATCHES_A_PROTOTYPE = 6
+"""For a small atlas. Fewer keep more detail, but their labels are noisier."""
 _MOST_PROTOTYPES = 24_000
+"""Bounds the model's size and the search's time. In cross-validation more gained nothing."""
 _ROUNDS = 4
+"""Of k-means. Each costs a search for every patch, and moves the centres less than the one before."""
 _PATIENTS_A_PROTOTYPE = 5
+"""The least number, so that no prototype shows one person. More would dissolve the rarer patterns."""
+_PATIENTS_A_STEP = 8
+"""That number starts at 1 and grows by 1 with so many patients, because a small atlas would keep too few clusters."""
+_LARGEST_SHARES = 2.5
+"""One patient may hold so many equal shares among that number: half of a prototype, in a large atlas."""
+_VOTE_PROBES, _CLUSTER_PROBES = 4, 3
+"""The cells searched, at a cost in time. In cross-validation more probes gained nothing."""
+_LEAST_WEIGHT = 0.1
+"""Where leaving a patient out leaves next to nothing, the vote fades to 0 and does not magnify rounding errors."""
 
 
 def _membership(classes: np.ndarray, count: int) -> sparse.csr_array:
@@ -36,7 +49,7 @@ class Prototypes:
 
     @cached_property
     def _search(self) -> ApproximateSearch:
-        return ApproximateSearch(self.descriptors, self.cells, probes=4)
+        return ApproximateSearch(self.descriptors, self.cells, _VOTE_PROBES)
 
     def vote(self, queries: np.ndarray, count: int, without: "Share | None" = None) -> np.ndarray:
         """The mean label patch of each query's nearest prototypes, leaving out one patient's share if it is given."""
@@ -50,7 +63,7 @@ class Prototypes:
         if without is not None:
             own = near @ without.membership
             sums, weights = sums - own @ without.labels, weights - own.sum(axis=1)
-        return np.clip(sums / np.maximum(weights, 0.1)[:, None], 0, 1)
+        return np.clip(sums / np.maximum(weights, _LEAST_WEIGHT)[:, None], 0, 1)
 
     @cached_property
     def _sums(self) -> np.ndarray:
@@ -70,16 +83,16 @@ class Clustering:
 
     def __init__(self, descriptors: np.ndarray, labels: np.ndarray, patients: np.ndarray) -> None:
         self._descriptors, self._labels, self._patients = descriptors, labels, patients
-        least = min(_PATIENTS_A_PROTOTYPE, 1 + len(np.unique(patients)) // 8)
+        least = min(_PATIENTS_A_PROTOTYPE, 1 + len(np.unique(patients)) // _PATIENTS_A_STEP)
         count = min(_MOST_PROTOTYPES, len(descriptors) // _PATCHES_A_PROTOTYPE)
         centres = descriptors[np.random.default_rng(0).permutation(len(descriptors))[:count]]
         self._cells = cell_centres(centres)
         for _ in range(_ROUNDS):
-            classes = np.maximum(ApproximateSearch(centres, self._cells, probes=3)(descriptors, 1)[1][:, 0], 0)
+            classes = np.maximum(ApproximateSearch(centres, self._cells, _CLUSTER_PROBES)(descriptors, 1)[1][:, 0], 0)
             members = _membership(classes, len(centres))
             counts = members @ _membership(patients, patients.max() + 1).T
             breadth, largest = (counts > 0).sum(axis=1), counts.max(axis=1).toarray().ravel()
-            kept = (breadth >= least) & (largest * least <= 2.5 * counts.sum(axis=1))
+            kept = (breadth >= least) & (largest * least <= _LARGEST_SHARES * counts.sum(axis=1))
             self._members = members[kept]
             centres = self._members @ descriptors / self._members.sum(axis=1)[:, None]
         self._centres, self._breadth = centres, breadth[kept]
@@ -88,6 +101,7 @@ class Clustering:
         """With a weight for each patch, which decides how much its labels count."""
         members = sparse.csr_array(self._members * weights.astype(np.float32))
         totals = members.sum(axis=1)
+        # In parts, because all labels at once as floats would be the peak of training's memory.
         sums = np.hstack([members @ part.astype(np.float32) for part in np.array_split(self._labels, 8, axis=1)])
         labels = np.rint(sums / totals[:, None]).astype(np.uint8)
         return Prototypes(self._centres.astype(np.float16), self._cells, labels, totals, self._breadth.astype(np.int32))

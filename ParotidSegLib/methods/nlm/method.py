@@ -18,14 +18,20 @@ from ..space import Example, Space, every_second
 from .votes import neighbour_weights, vote
 
 _CUT = 0.42
+"""Votes are blurred, so the paper's 0.5 loses the gland's thin parts. Lower takes in more of its surroundings."""
 _DIMENSIONS = 48
+"""The principal components that the approximate search compares. More are more exact, slower and larger."""
 _MOST_PATCHES = 300_000
+"""Bounds the model's size and the search's time. Beyond it, more cases add variety but no patches."""
 _TILE_VOXELS, _LEAST_TILE_MM = 3, 7
 """Speed only: larger tiles make fewer matrix products, but compare more rows that lie beyond the radius."""
 
 
 def patch_shape(space: Space, settings: Settings) -> Shape:
-    """The odd numbers of voxels that cover the patch: 5 x 9 x 9 on the paper's grid."""
+    """The odd numbers of voxels that cover the patch: 5 x 9 x 9 on the paper's grid.
+
+    A size that lies between two odd numbers takes the larger once it exceeds the smaller by about half a voxel.
+    """
     sizes_mm = np.array([settings.patch_depth_mm, settings.patch_mm, settings.patch_mm])
     return tuple(int(2 * radius + 1) for radius in np.round(sizes_mm / space.grid.spacing_mm / 2 - 0.26))
 
