@@ -1,6 +1,7 @@
 """Reading a CT, in whatever form it comes, as Hounsfield units on a regular grid."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,20 +10,32 @@ from typing import TYPE_CHECKING
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
-from ..volume import Grid, Volume
-from .file_roles import likely_scans
-from .gaps import Gap, wide_gaps
+from ..errors import ParotidSegError, UsageError
+from ..volume import SKIN_HU, Grid, Volume
+from .alternation import AlternationCheck
+from .file_roles import is_only_contours, likely_scans
+from .gaps import GAPS_KEY, Gap, gaps_from_text, missing_slices, wide_gaps
 from .grid import check_geometry, check_size, orthogonal
 from .hounsfield import MIN_HU, NotCT, calibrate, thin
-from .images.image_file import image_files, read_volume
-from .listing import IMAGE_EXTENSIONS, entries, files_under, find_file, image_extension, is_dicom
+from .images.image_file import image_files, read_metadata, read_volume, stored_type
+from .listing import (
+    IMAGE_EXTENSIONS,
+    entries,
+    files_under,
+    find_file,
+    image_extension,
+    is_dicom,
+    unread_format,
+    unreadable,
+)
 
 if TYPE_CHECKING:
     from .dicom.file import DicomFile
     from .dicom.series import DicomSeries
 
 _SLAB_VOXELS = 1 << 20
+_COPY_TOLERANCE_HU = 2
+"""Rounding. Two scans of one patient differ by their noise, which is several times this."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,8 @@ class Scan:
     gaps: tuple[Gap, ...] = ()
     """Those too wide to bridge. The volume is interpolated across them all the same."""
     files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What reading bridged or left out."""
 
     @cached_property
     def image(self) -> sitk.Image:
@@ -40,26 +55,36 @@ class Scan:
         return self.volume.to_image()
 
 
-def read_scan(path: Path | str, series: str | None = None) -> Scan:
-    """Read an image file, a folder that holds one scan, or the series that a DICOM file belongs to.
+def read_scan(path: Path | str, series: str | None = None, *, contours: Path | None = None) -> Scan:
+    """Read an image file, a folder that holds one scan, or the series that a DICOM file belongs or refers to.
 
-    `series` is the UID or number of a DICOM series, for a folder with several.
+    Of several DICOM series, `series` gives the UID or number. Or else `contours`, if that file is DICOM, refer to one.
     """
     path = find_file(Path(path))
     if not path.exists():
         raise ParotidSegError(f"{path} does not exist; check the path")
     if path.is_dir():
         files = files_under(path)
-        return scan_among(files, dicom_headers(files), path, series)
+        drawn = dicom_headers([contours]) if contours and contours.is_file() else []
+        return scan_among(files, dicom_headers(files), path, series, contours=drawn)
     if image_extension(path):
+        _refuse_series(path, series)
         return _from_file(path)
     if not is_dicom(path):
-        raise ParotidSegError(f"cannot read {path}: it is not DICOM, nor named {', '.join(IMAGE_EXTENSIONS[1:])}")
+        known = f"it is not a DICOM slice, nor named {', '.join(IMAGE_EXTENSIONS[1:])}; for a DICOMDIR, give its folder"
+        raise ParotidSegError(f"cannot read {path}: {unread_format(path) or known}")
+    from .dicom.choice import choose_series
+    from .dicom.series import contour_files, drawn_on
+
     (given,) = dicom_headers([path])
     headers = dicom_headers(entries(path.parent)[0])
-    if given.modality not in ("RTSTRUCT", "SEG") and series is None:
+    if series is None and contour_files([given]):
+        headers = [file for file in headers if file.is_ct_slice and drawn_on(given, file)]
+        if not headers:
+            raise ParotidSegError(f"the CT that {path} was drawn on is not in its folder; give the CT's folder")
+    elif series is None:
         headers = [file for file in headers if file.series_uid == given.series_uid] or [given]
-    return _from_dicom(headers, path, series)
+    return _from_dicom(choose_series(headers, series, path), path)
 
 
 def scan_from_image(image: sitk.Image) -> Scan:
@@ -81,38 +106,95 @@ def dicom_headers(files: Sequence[Path]) -> "list[DicomFile]":
     return [read_header(path) for path in paths]
 
 
-def scan_among(files: Sequence[Path], headers: "Sequence[DicomFile]", folder: Path, series: str | None = None) -> Scan:
-    """The one CT among a folder's files. DICOM comes before an image file, which is usually its conversion."""
-    images = likely_scans([path for path in files if image_extension(path)], folder)
+def scan_among(
+    files: Sequence[Path],
+    headers: "Sequence[DicomFile]",
+    folder: Path,
+    series: str | None = None,
+    *,
+    contours: "Sequence[DicomFile]" = (),
+) -> Scan:
+    """The one CT among a folder's files, which may also hold copies of it. Only `series` or `contours` choose."""
+    images = [path for path in files if image_extension(path) and not is_only_contours(path)]
+    likely = likely_scans(images, folder)
+    doubtful = sorted(
+        path for path in set(images) - set(likely) if path.parent == folder or not is_only_contours(path.parent)
+    )
     if any(file.is_ct_slice for file in headers) or (headers and not images):
-        return _from_dicom(headers, folder, series)
-    if len(images) == 1:
-        return _from_file(images[0])
-    found: list[Scan] = []
-    for path in images:
+        from .dicom.choice import choose_series, listing
+
+        chosen = choose_series(headers, series, folder, contours)
+        scan = _from_dicom(chosen, folder)
+        if series is None and not contours and (other := _another_ct(scan, likely, doubtful)):
+            raise ParotidSegError(
+                f"{folder} holds several scans: a DICOM series, and {other.relative_to(folder)}, which is not a copy "
+                f"of it; give that file, or choose the series with --series:{listing([chosen])}"
+            )
+        return scan
+    _refuse_series(folder, series)
+    for path in likely:
         try:
-            found.append(_from_file(path))
+            scan = _from_file(path)
         except NotCT:
+            if len(likely) == 1:
+                raise
             continue
-        if len(found) > 1:
-            both = " and ".join(str(scan.files[0].relative_to(folder)) for scan in found)
+        rest = likely[likely.index(path) + 1 :]
+        if other := _another_ct(None, rest, []) or _another_ct(scan, [], doubtful):
+            both = f"{path.relative_to(folder)} and {other.relative_to(folder)}"
             raise ParotidSegError(f"{folder} holds several scans, such as {both}; give each a folder of its own")
-    if not found:
-        fault = "is not a CT: none of its images holds Hounsfield units" if images else "holds no scan"
-        raise ParotidSegError(f"{folder} {fault}; give a CT as DICOM, NRRD, NIfTI or MetaImage")
-    return found[0]
+        return scan
+    if unread := next(filter(unread_format, files), None):
+        raise ParotidSegError(f"cannot read {unread}: {unread_format(unread)}")
+    fault = "is not a CT: none of its images holds Hounsfield units" if images else "holds no scan"
+    raise ParotidSegError(f"{folder} {fault}; give a CT as DICOM, NRRD, NIfTI or MetaImage")
 
 
-def _from_dicom(headers: "Sequence[DicomFile]", source: Path, wanted: str | None) -> Scan:
-    from .dicom.series import choose_series
+def _another_ct(scan: Scan | None, likely: Sequence[Path], doubtful: Sequence[Path]) -> Path | None:
+    """The first image that is a CT, and no copy of `scan`. One that is likely a CT must be readable."""
+    for paths, harmless in ((likely, NotCT), (doubtful, ParotidSegError)):
+        for path in paths:
+            with suppress(harmless):
+                if stored_type(path).itemsize > 1:  # Spares reading most masks.
+                    volume = _normalised(read_volume(path), path)
+                    if not (scan and _is_copy(volume, scan.volume)):
+                        return path
+    return None
+
+
+def _is_copy(copy: Volume, original: Volume) -> bool:
+    """Whether the body has the original's values at the same places, as after converting, cropping or resampling."""
+    sample = copy[tuple(slice(None, None, max(1, length // 32)) for length in copy.grid.shape)]
+    errors_hu = np.abs(original.resampled(sample.grid) - sample.array)[sample.array > SKIN_HU]
+    return np.count_nonzero(errors_hu <= _COPY_TOLERANCE_HU) >= 0.9 * errors_hu.size
+
+
+def _refuse_series(path: Path, series: str | None) -> None:
+    if series is not None:
+        raise UsageError(f"--series chooses among DICOM series, and {path} is not a DICOM CT; leave it out")
+
+
+def _from_dicom(files: "Sequence[DicomFile]", source: Path) -> Scan:
+    from .dicom.series import stack
     from .dicom.volume import series_volume
 
-    series = choose_series(headers, wanted, source)
-    return Scan(series_volume(series, source), series, wide_gaps(series.positions_lps, series.normal_lps), series.files)
+    series = stack(files, source)
+    slices = series.positions_lps, series.normal_lps
+    notes = []
+    if missing := missing_slices(*slices).sum():
+        notes.append(f"slices missing from the series, and interpolated: {missing}")
+    if series.strays:
+        notes.append(f"images left out because they do not fit the series: {series.strays}")
+    return Scan(series_volume(series, source), series, wide_gaps(*slices), series.files, tuple(notes))
 
 
 def _from_file(path: Path) -> Scan:
-    return Scan(_normalised(read_volume(path), path), files=tuple(image_files(path)))
+    volume = _normalised(read_volume(path), path)
+    try:
+        gaps = gaps_from_text(read_metadata(path).get(GAPS_KEY, "[]"))
+    except (ValueError, TypeError) as error:
+        raise unreadable(path, f"its {GAPS_KEY} field is corrupt") from error
+    return Scan(volume, gaps=gaps, files=tuple(image_files(path)))
 
 
 def _normalised(volume: Volume, source: object) -> Volume:
@@ -125,6 +207,9 @@ def _normalised(volume: Volume, source: object) -> Volume:
     step = max(1, _SLAB_VOXELS // voxels[0].size)
     for start in range(0, len(voxels), step):
         calibration.apply(voxels[start : start + step], hu[start : start + step])
+    alternation = AlternationCheck(source)
+    for plane in hu:
+        alternation.add(plane)
     return orthogonal(volume.holding(hu), MIN_HU, source)
 
 

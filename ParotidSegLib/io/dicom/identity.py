@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
-from pydicom import Dataset
+from pydicom import DataElement, Dataset, config
+from pydicom.charset import python_encoding
+from pydicom.datadict import dictionary_VR
+from pydicom.tag import Tag
+from pydicom.valuerep import CUSTOMIZABLE_CHARSET_VR, PersonName
 
 from ...errors import ParotidSegError
-from .file import parsing, text
+from .file import CT_IMAGE_STORAGE, DicomFile, parsing, read_header, text
 from .series import DicomSeries
 
 _REQUIRED = ("StudyInstanceUID", "FrameOfReferenceUID")
@@ -21,19 +25,20 @@ _PRESENT_EVEN_IF_EMPTY = (
     "ReferringPhysicianName",
     "PositionReferenceIndicator",
 )
-_OPTIONAL = ("SpecificCharacterSet", "IssuerOfPatientID", "StudyDescription")
+_OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
+_UTF_8 = "ISO_IR 192"
 
 
 def check_referable(series: DicomSeries) -> None:
     for file in series.slices:
-        for keyword in (*_REQUIRED, "SOPInstanceUID"):
+        for keyword in (*_REQUIRED, "SeriesInstanceUID", "SOPInstanceUID"):
             if not text(file.header, keyword):
                 raise ParotidSegError(
                     f"{file.path} has no {keyword}, so nothing can refer to it; export the CT again, or write .nrrd"
                 )
 
 
-def patient_and_study(series: DicomSeries, own_text: Iterable[str]) -> Dataset:
+def patient_and_study(series: DicomSeries, own_text: Iterable[str] = ()) -> Dataset:
     """The CT's patient, study and frame of reference, in its character set unless `own_text` needs UTF-8."""
     source, dataset = series.slices[0].header, Dataset()
     with parsing(series.slices[0].path):
@@ -46,8 +51,58 @@ def patient_and_study(series: DicomSeries, own_text: Iterable[str]) -> Dataset:
     return dataset
 
 
+def adopt_identity(dataset: Dataset, series: DicomSeries) -> None:
+    """Give a finished object the CT's patient, study and frame of reference, byte for byte.
+
+    A planning system matches patients by those bytes, and many do not fit the character set that the CT declares.
+    """
+    path = series.slices[0].path
+    source = read_header(path).header  # Afresh, because pydicom forgets the bytes of a value that has been looked at.
+    tags = {*map(Tag, (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY)), *(Tag(key) for key in _OPTIONAL if key in source)}
+    stored = {tag: getattr(source.get_item(tag), "value", None) or b"" for tag in tags}
+    for tag in (*tags, Tag("SpecificCharacterSet")):
+        dataset.pop(tag, None)
+    with parsing(path):
+        if declared := source.get("SpecificCharacterSet"):
+            dataset.SpecificCharacterSet = declared
+        identity_is_ascii = all(value.isascii() and b"\x1b" not in value for value in stored.values())
+        if identity_is_ascii and not all(map(str.isascii, _texts(dataset.iterall()))):
+            dataset.SpecificCharacterSet = _UTF_8
+        _declare_own_text(dataset, python_encoding.get(text(dataset, "SpecificCharacterSet") or "none", "ascii"))
+        for tag, value in stored.items():
+            dataset[tag] = _verbatim(tag, value)
+
+
+def image_reference(file: DicomFile) -> Dataset:
+    """The item by which a contour refers to a slice, or to a frame of a multi-frame CT."""
+    return item(
+        ReferencedSOPClassUID=file.sop_class or CT_IMAGE_STORAGE,
+        ReferencedSOPInstanceUID=text(file.header, "SOPInstanceUID"),
+        **({"ReferencedFrameNumber": file.frame} if file.frame else {}),
+    )
+
+
 def item(**elements: object) -> Dataset:
     dataset = Dataset()
     for keyword, value in elements.items():
         setattr(dataset, keyword, value)
     return dataset
+
+
+def _texts(elements: Iterable[DataElement]) -> list[str]:
+    return [str(element.value) for element in elements if element.VR in CUSTOMIZABLE_CHARSET_VR]
+
+
+def _declare_own_text(dataset: Dataset, codec: str) -> None:
+    """An item whose text the CT's character set cannot hold declares UTF-8 for itself."""
+    for inner in (inner for element in dataset.iterall() if element.VR == "SQ" for inner in element.value):
+        if any(value.encode(codec, "replace").decode(codec) != value for value in _texts(inner)):
+            inner.SpecificCharacterSet = _UTF_8
+
+
+def _verbatim(tag: int, value: bytes) -> DataElement:
+    vr = dictionary_VR(tag)
+    if vr == "PN":
+        return DataElement(tag, vr, PersonName(value, validation_mode=config.IGNORE), already_converted=True)
+    as_text = value.decode("latin-1").rstrip(" \0")
+    return DataElement(tag, vr, value if vr in CUSTOMIZABLE_CHARSET_VR else as_text, already_converted=True)

@@ -1,73 +1,138 @@
-"""The values of one CT slice."""
+"""The values of CT slices."""
+
+import tempfile
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom import Dataset, encaps, uid
 
-from ...errors import ParotidSegError
 from ..itk_calls import itk_path, quiet
-from ..listing import unreadable
-from .file import UNDEFINED_LENGTH, DicomFile, parsing, text
+from ..listing import unreadable, unsupported
+from .file import UNDEFINED_LENGTH, DicomFile, numbers, parsing, read_whole, save
 
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _PADDING = -32768
+_PLAIN = ("", uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian)
+_DECODED = (
+    *_PLAIN,
+    uid.DeflatedExplicitVRLittleEndian,
+    uid.RLELossless,
+    *uid.JPEGTransferSyntaxes,
+    *uid.JPEGLSTransferSyntaxes,
+    uid.JPEG2000,
+    uid.JPEG2000Lossless,
+)
+"""What fails in one of these syntaxes is damaged."""
+_PIXEL_DESCRIPTION = (
+    "Rows",
+    "Columns",
+    "SamplesPerPixel",
+    "PhotometricInterpretation",
+    "BitsAllocated",
+    "BitsStored",
+    "HighBit",
+    "PixelRepresentation",
+)
 
 
 def check_pixels(file: DicomFile, shape: tuple[int, int]) -> None:
-    """Refuse a slice that is cut short, without decoding it."""
+    """Refuse a file that is cut short, without decoding it."""
     if file.pixel_length == UNDEFINED_LENGTH:
         whole = file.path.read_bytes().rfind(_END_OF_FRAGMENTS) > file.pixel_offset
     else:
         stored = file.path.stat().st_size - file.pixel_offset
-        whole = file.pixel_length >= shape[0] * shape[1] and (stored >= file.pixel_length or not _is_plain(file))
+        enough = file.pixel_length >= shape[0] * shape[1] * file.frame_count
+        whole = enough and (stored >= file.pixel_length or not _is_plain(file))
     if not whole:
         raise unreadable(file.path)
 
 
-def read_pixels(file: DicomFile, shape: tuple[int, int]) -> np.ndarray:
-    """The slice after its own rescaling, with declared padding far below air."""
-    header = file.header
-    with parsing(file.path):
-        slope, intercept = float(text(header, "RescaleSlope") or 1), float(text(header, "RescaleIntercept") or 0)
-        signed = header.PixelRepresentation == 1
-        if _is_plain(file) and header.BitsAllocated == 16:
-            stored = np.empty(shape, "<i2" if signed else "<u2")
-            with file.path.open("rb", buffering=0) as stream:
-                stream.seek(file.pixel_offset)
-                if file.pixel_length < stored.nbytes or stream.readinto(stored.data) != stored.nbytes:
-                    raise unreadable(file.path)
-            if unused_bits := 16 - header.BitsStored:
-                stored <<= unused_bits
-                stored >>= unused_bits
-            whole_numbers = slope == 1 and intercept.is_integer()
-            values = np.add(stored, int(intercept), dtype=np.int32) if whole_numbers else stored * slope + intercept
-        else:
-            values = _decode(file).reshape(shape)
-        if text(header, "PixelPaddingValue"):
-            element = header.get_item("PixelPaddingValue")
-            padding = int.from_bytes(element.value, "little") if element.is_raw else element.value
-            padding = int(np.array(padding).astype(np.int16 if signed else np.uint16)) * slope + intercept
-            if not -1000 < padding < 2000:  # Some exports declare a value that tissue has.
-                values[values == padding] = _PADDING
-    return values
+class PixelReader:
+    """Reads slices of one shape. It keeps the frames of the last compressed multi-frame file, still compressed."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self._shape = shape
+        self._frames = lru_cache(1)(_stored_frames)
+
+    def __call__(self, file: DicomFile) -> np.ndarray:
+        """The slice after its own rescaling, with declared padding far below air."""
+        header = file.header
+        with parsing(file.path):
+            (slope,) = numbers(header, "RescaleSlope").tolist() or [1.0]
+            (intercept,) = numbers(header, "RescaleIntercept").tolist() or [0.0]
+            stored_type = np.dtype(np.int16 if header.PixelRepresentation == 1 else np.uint16)
+            if _is_plain(file) and header.BitsAllocated == 16:
+                values = _rescaled(self._plain(file, stored_type), slope, intercept)
+            elif file.frame:
+                values = _rescaled(self._decoded_frame(file, file.frame), slope, intercept)
+            else:
+                values = _decode(file.path, file).reshape(self._shape)
+            if (element := header.get_item("PixelPaddingValue")) is not None and element.value not in (None, b""):
+                padding = element.value
+                if isinstance(padding, bytes):
+                    padding = int.from_bytes(padding, "big" if file.big_endian else "little")
+                padding = int(np.array(padding).astype(stored_type)) * slope + intercept
+                if not -1000 < padding < 2000:  # Some exports declare a value that tissue has.
+                    values[values == padding] = _PADDING
+        return values
+
+    def _plain(self, file: DicomFile, stored_type: np.dtype) -> np.ndarray:
+        stored = np.empty(self._shape, stored_type)
+        start = ((file.frame or 1) - 1) * stored.nbytes
+        with file.path.open("rb", buffering=0) as stream:
+            stream.seek(file.pixel_offset + start)
+            if file.pixel_length < start + stored.nbytes or stream.readinto(stored.data) != stored.nbytes:
+                raise unreadable(file.path)
+        if file.big_endian:
+            stored.byteswap(inplace=True)
+        if unused_bits := 16 - file.header.BitsStored:
+            stored <<= unused_bits
+            stored >>= unused_bits
+        return stored
+
+    def _decoded_frame(self, file: DicomFile, number: int) -> np.ndarray:
+        """The stored values. GDCM reads only whole files, and would give every frame the first one's rescaling."""
+        single = Dataset()
+        single.update({keyword: file.header.get(keyword) for keyword in _PIXEL_DESCRIPTION})
+        single.SOPClassUID, single.SOPInstanceUID = uid.CTImageStorage, "2.25.1"
+        data, compressed = self._frames(file.path)[number - 1], file.pixel_length == UNDEFINED_LENGTH
+        single.add_new("PixelData", "OB" if compressed else "OW", encaps.encapsulate([data]) if compressed else data)
+        single["PixelData"].is_undefined_length = compressed
+        with tempfile.TemporaryDirectory() as folder:
+            save(path := Path(folder, "frame.dcm"), single, file.transfer_syntax)
+            return _decode(path, file).reshape(self._shape)
 
 
-def _transfer_syntax(file: DicomFile) -> str:
-    return text(file.header.file_meta, "TransferSyntaxUID") or ImplicitVRLittleEndian
+def _rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    if stored.dtype.kind != "f" and slope == 1 and intercept.is_integer():
+        return np.add(stored, int(intercept), dtype=np.int32)
+    return stored * slope + intercept
+
+
+def _stored_frames(path: Path) -> list[bytes]:
+    dataset = read_whole(path)
+    data, count = dataset.PixelData, int(dataset.NumberOfFrames)
+    if not dataset["PixelData"].is_undefined_length:
+        size = dataset.Rows * dataset.Columns * dataset.BitsAllocated // 8
+        return [data[start : start + size] for start in range(0, count * size, size)]
+    if hasattr(encaps, "generate_frames"):  # pydicom 3
+        return list(encaps.generate_frames(data, number_of_frames=count))
+    return list(encaps.generate_pixel_data_frame(data, count))
 
 
 def _is_plain(file: DicomFile) -> bool:
-    plain_syntax = _transfer_syntax(file) in (ImplicitVRLittleEndian, ExplicitVRLittleEndian)
-    return plain_syntax and file.pixel_length != UNDEFINED_LENGTH
+    return file.transfer_syntax in _PLAIN and file.pixel_length != UNDEFINED_LENGTH
 
 
-def _decode(file: DicomFile) -> np.ndarray:
-    """GDCM has the codecs, and applies the rescaling itself."""
+def _decode(path: Path, original: DicomFile) -> np.ndarray:
+    """GDCM has the codecs, and applies the file's rescaling itself."""
     try:
         with quiet():
-            return sitk.GetArrayFromImage(sitk.ReadImage(itk_path(file.path), sitk.sitkFloat32, "GDCMImageIO"))
+            return sitk.GetArrayFromImage(sitk.ReadImage(itk_path(path), sitk.sitkFloat32, "GDCMImageIO"))
     except RuntimeError as error:
-        raise ParotidSegError(
-            f"cannot decode {file.path}: it is corrupt, or there is no codec for {UID(_transfer_syntax(file)).name}; "
-            "export the CT uncompressed"
-        ) from error
+        if original.transfer_syntax in _DECODED:
+            raise unreadable(original.path) from error
+        codec = uid.UID(original.transfer_syntax).name
+        raise unsupported(original.path, f"there is no codec for {codec}", "export the CT uncompressed") from error

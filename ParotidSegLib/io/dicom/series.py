@@ -1,7 +1,6 @@
-"""Choosing the CT series among DICOM files, and putting its slices in order."""
+"""A CT series: its slices in order, and the contours that refer to it."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import ParotidSegError
+from ..alternation import several_passes
 from ..grid import check_size, is_orthogonal
 from ..hounsfield import NotCT
-from .file import DicomFile, numbers, parsing, pixel_steps, text
-from .pixels import check_pixels, read_pixels
+from .file import DicomFile, parsing, pixel_steps, position_lps, text
+from .frames import slices_of
+from .passes import check_one_pass
+from .pixels import PixelReader, check_pixels
 
 _SAME_POSITION_MM = 0.02
 _STRAY_IMAGES = 2
@@ -24,6 +26,7 @@ class DicomSeries:
     """CT slices of one shape, in order along their normal."""
 
     slices: tuple[DicomFile, ...]
+    """A multi-frame file is here once for each frame."""
     positions_lps: np.ndarray
     """The centre of each slice's first pixel."""
     pixel_steps_lps: np.ndarray
@@ -31,6 +34,8 @@ class DicomSeries:
     """Rows and columns."""
     files: tuple[Path, ...]
     """With those of the duplicates that were left out."""
+    strays: int
+    """How many images were left out for their other shape, or for differing from the slice at their position."""
 
     @property
     def uid(self) -> str:
@@ -74,60 +79,36 @@ def contour_files(files: Sequence[DicomFile]) -> list[DicomFile]:
     return [file for file in files if file.modality in ("RTSTRUCT", "SEG")]
 
 
-def choose_series(files: Sequence[DicomFile], wanted: str | None, source: Path) -> DicomSeries:
-    """The series of that UID or number, or else the only CT, or else the one that was contoured."""
-    found: dict[str, list[DicomFile]] = defaultdict(list)
-    for file in files:
-        if file.is_ct_slice:
-            found[file.series_uid].append(file)
-    if not found:
-        kinds = sorted({"a CT scout" if file.modality == "CT" else file.modality for file in files})
-        raise NotCT(f"{source} is not a CT: it holds only {', '.join(kinds)}; give the planning CT")
-    chosen = every = list(found.values())
-    if wanted is not None:
-        chosen = [one for one in every if wanted.strip() in (one[0].series_uid, text(one[0].header, "SeriesNumber"))]
-    elif len({text(one[0].header, "PatientID") for one in every}) == 1:
-        chosen = [one for one in every if len(one) > _STRAY_IMAGES] or every
-        if len(chosen) > 1:
-            chosen = [one for one in chosen if any(drawn_on(file, one[0]) for file in contour_files(files))] or chosen
-    if len(chosen) != 1:
-        fault = "holds several CT series" if chosen else f"has no CT series {wanted}"
-        listing = "".join(
-            f"\n  {one[0].series_uid} (number {text(one[0].header, 'SeriesNumber') or 'none'}, {len(one)} images)"
-            for one in every
-        )
-        raise ParotidSegError(f"{source} {fault}; choose one with --series, or give it a folder of its own:{listing}")
-    return _stack(chosen[0], source)
-
-
-def _stack(files: list[DicomFile], source: Path) -> DicomSeries:
-    slices, steps, shape = _same_shape(files, source)
+def stack(files: Sequence[DicomFile], source: Path) -> DicomSeries:
+    """Put the files of one series in order, or refuse them if they are not one pass."""
+    images = [image for file in files for image in slices_of(file) if image.is_ct_slice]
+    slices, steps, shape = _same_shape(images, source)
     check_size((*shape[::-1], len(slices)), source)
     if not is_orthogonal(steps):
         raise ParotidSegError(f"the rows and columns of {source} are sheared; export the CT again")
     positions = np.empty((len(slices), 3))
     for position, file in zip(positions, slices, strict=True):
         with parsing(file.path):
-            position[:] = numbers(file.header, "ImagePositionPatient").reshape(3)
+            position[:] = position_lps(file.header)
+    for file in {file.path: file for file in slices}.values():
+        with parsing(file.path):
             check_pixels(file, shape)
     heights_mm = positions @ _normal(steps)
     kept: list[int] = []
-    conflicts = 0
+    conflicts, read = 0, PixelReader(shape)
     for index in np.argsort(heights_mm, kind="stable"):
         if not kept or heights_mm[index] - heights_mm[kept[-1]] > _SAME_POSITION_MM:
             kept.append(index)
-        elif not np.array_equal(read_pixels(slices[index], shape), read_pixels(slices[kept[-1]], shape)):
+        elif not np.array_equal(read(slices[index]), read(slices[kept[-1]])):
             conflicts += 1
     if conflicts > 1:  # One is where two ranges of a scan meet.
-        raise ParotidSegError(
-            f"{source} has different images at {conflicts} of the same positions, as in a scan of several phases; "
-            "export one phase"
-        )
+        raise several_passes(source, f"it has different images at {conflicts} of the same positions")
     if len(kept) < 2:
         raise NotCT(f"{source} is not a CT volume: it has a single slice; give the whole series")
-    return DicomSeries(
-        tuple(slices[i] for i in kept), positions[kept], steps, shape, tuple(file.path for file in files)
-    )
+    ordered = tuple(slices[index] for index in kept)
+    check_one_pass(ordered, source)
+    strays = len(images) - len(slices) + conflicts
+    return DicomSeries(ordered, positions[kept], steps, shape, tuple(file.path for file in files), strays)
 
 
 def _same_shape(files: list[DicomFile], source: Path) -> tuple[list[DicomFile], np.ndarray, tuple[int, int]]:
@@ -135,12 +116,8 @@ def _same_shape(files: list[DicomFile], source: Path) -> tuple[list[DicomFile], 
     groups: list[tuple[list[DicomFile], np.ndarray, tuple[int, int]]] = []
     known: dict[tuple[str, ...], list[DicomFile]] = {}
     for file in files:
-        key = tuple(text(file.header, name) for name in ("ImageOrientationPatient", "PixelSpacing", "NumberOfFrames"))
+        key = tuple(text(file.header, name) for name in ("ImageOrientationPatient", "PixelSpacing"))
         key += tuple(str(getattr(file.header.get_item(tag), "value", None)) for tag in (0x00280010, 0x00280011))
-        if key[2] not in ("", "1"):
-            raise ParotidSegError(f"{file.path} is a multi-frame CT; export it with one file a slice")
-        if not key[0] and "SECONDARY" in text(file.header, "ImageType"):
-            continue
         if key not in known:
             with parsing(file.path):
                 steps, shape = pixel_steps(file.header, file.header), (int(file.header.Rows), int(file.header.Columns))
@@ -150,7 +127,7 @@ def _same_shape(files: list[DicomFile], source: Path) -> tuple[list[DicomFile], 
             known[key] = (alike or groups)[-1][0]
         known[key].append(file)
     if not groups:
-        raise NotCT(f"{source} is not a CT volume: its images have no positions; give the planning CT")
+        raise NotCT(f"{source} is not a CT volume: it holds only scouts; give the planning CT")
     *others, largest = sorted(groups, key=lambda group: len(group[0]))
     if sum(len(group[0]) for group in others) > _STRAY_IMAGES:
         raise ParotidSegError(

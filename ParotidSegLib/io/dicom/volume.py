@@ -7,9 +7,10 @@ import SimpleITK as sitk
 
 from ...errors import ParotidSegError
 from ...volume import Grid, Volume, translation
+from ..alternation import AlternationCheck
 from ..grid import check_size
 from ..hounsfield import MIN_HU, calibrate, thin
-from .pixels import read_pixels
+from .pixels import PixelReader
 from .series import DicomSeries
 
 POSITION_TOLERANCE_MM = 0.11
@@ -21,9 +22,9 @@ _CALIBRATION_SLICES = 7
 
 def series_volume(series: DicomSeries, source: object) -> Volume:
     """The series in HU. No more than a few slices are held beside the result."""
-    count = len(series.slices)
+    count, read, alternation = len(series.slices), PixelReader(series.shape), AlternationCheck(source)
     sampled = np.unique(np.linspace(0, count - 1, _CALIBRATION_SLICES).astype(int))
-    calibration = calibrate(np.stack([thin(read_pixels(series.slices[i], series.shape)) for i in sampled]), source)
+    calibration = calibrate(np.stack([thin(read(series.slices[i])) for i in sampled]), source)
 
     # Each slice's offset from the first: in pixels within its plane, and in millimetres along the normal.
     axes = np.column_stack([series.pixel_steps_lps, series.normal_lps])
@@ -46,7 +47,8 @@ def series_volume(series: DicomSeries, source: object) -> Volume:
     @lru_cache(2)
     def aligned(index: int) -> np.ndarray:
         pixels = np.empty(series.shape, np.int16)
-        calibration.apply(read_pixels(series.slices[index], series.shape), pixels)
+        calibration.apply(read(series.slices[index]), pixels)
+        alternation.add(pixels)
         return shifted(pixels, shifts[index] - first, size[:2], MIN_HU) if shifts.any() else pixels
 
     between = np.arange(count) if evenly_spaced else np.interp(levels_mm, heights_mm, np.arange(count)).round(3)

@@ -9,7 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from ...errors import ParotidSegError
-from ...files import atomic
+from ...files import atomic, replace
 from ...volume import Volume
 from ..grid import check_geometry
 from ..listing import SEGMENTATION, image_extension, unreadable
@@ -33,8 +33,16 @@ def read_metadata(path: Path) -> dict[str, str]:
         return _format(path).read_metadata(path)
 
 
+def stored_type(path: Path) -> np.dtype:
+    with _reading(path):
+        return _format(path).stored_type(path)
+
+
 def write_image(path: Path, volume: Volume | sitk.Image, metadata: Mapping[str, str] | None = None) -> None:
-    """Write a compressed image, whole or not at all. Each value of `metadata` is one line of text."""
+    """Write a compressed image, whole or not at all.
+
+    Each value of `metadata` is one line of text. NIfTI has room only for 79 characters of `ITK_FileNotes`.
+    """
     extension = image_extension(path)
     if extension not in WRITABLE_EXTENSIONS:
         raise ParotidSegError(f"cannot write {path}: use one of the extensions {', '.join(WRITABLE_EXTENSIONS)}")
@@ -47,7 +55,7 @@ def write_image(path: Path, volume: Volume | sitk.Image, metadata: Mapping[str, 
             _format(path).write(plain, volume, metadata or {})
         except OSError as error:
             raise OSError(error.errno, f"{error.strerror}; is the disk full?") from error
-        plain.replace(partial)
+        replace(plain, partial)
 
 
 def image_files(path: Path) -> list[Path]:

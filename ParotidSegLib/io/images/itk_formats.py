@@ -11,6 +11,7 @@ import SimpleITK as sitk
 from ...errors import ParotidSegError
 from ...volume import Grid, Volume
 from ..grid import check_size
+from ..hounsfield import NotCT
 from ..itk_calls import itk_path, quiet
 from ..listing import image_extension, unreadable
 from .text_header import TextHeader, read_text_header
@@ -21,12 +22,12 @@ def read_volume(path: Path) -> Volume:
     header = read_text_header(path)
     reader = _reader(header)
     if reader.GetDimension() != 3:
-        raise ParotidSegError(f"{path} is not a CT or a mask: it has {reader.GetDimension()} dimensions, not 3")
+        raise NotCT(f"{path} is not a CT or a mask: it has {reader.GetDimension()} dimensions, not 3")
     layers = reader.GetNumberOfComponents()
     check_size([*reader.GetSize(), layers] if layers > 1 else reader.GetSize(), path)
     header.check_placement()
     grid = Grid.of_image(reader).moved(np.diag([*header.mm_per_unit(), 1]))
-    dtype = sitk.GetArrayFromImage(sitk.Image([1, 1, 1], reader.GetPixelID())).dtype
+    dtype = _type(reader)
     byte_count = int(np.prod(grid.shape)) * layers * dtype.itemsize
     binary = header.encoding in ("raw", "gzip")
     check_length(header.data_files, byte_count if binary else 0, compressed=header.encoding == "gzip")
@@ -46,6 +47,10 @@ def read_metadata(path: Path) -> dict[str, str]:
     reader = _reader(read_text_header(path))
     keys = filter(str.isprintable, reader.GetMetaDataKeys())  # SimpleITK takes back no key that is not UTF-8.
     return {key: reader.GetMetaData(key).encode(errors="replace").decode() for key in keys}
+
+
+def stored_type(path: Path) -> np.dtype:
+    return _type(_reader(read_text_header(path)))
 
 
 def write(path: Path, volume: Volume, metadata: Mapping[str, str]) -> None:
@@ -73,6 +78,10 @@ def _reader(header: TextHeader) -> sitk.ImageFileReader:
     except RuntimeError as error:
         raise unreadable(header.path) from error
     return reader
+
+
+def _type(reader: sitk.ImageFileReader) -> np.dtype:
+    return sitk.GetArrayFromImage(sitk.Image([1, 1, 1], reader.GetPixelID())).dtype
 
 
 def _image_io(path: Path) -> str:

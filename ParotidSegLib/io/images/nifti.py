@@ -1,7 +1,6 @@
 """NIfTI, through nibabel. ITK's reader drops shear, turns NaN into 0, pads truncated files and lacks NIfTI-2."""
 
 import gzip
-import json
 import logging
 import math
 import warnings
@@ -17,9 +16,9 @@ from nibabel.arrayproxy import ArrayProxy
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
-from ...errors import ParotidSegError
 from ...volume import Grid, Volume
 from ..grid import check_size
+from ..hounsfield import NotCT
 from ..listing import sides_unknown, unreadable, unsupported
 from .voxel_data import check_length
 
@@ -27,9 +26,8 @@ _SWAP_RAS_AND_LPS = np.diag([-1.0, -1, 1, 1])
 _REVERSED_AXES = [2, 1, 0, 3]
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 """By the low bits of `xyzt_units`: metres and micrometres."""
-_COMMENT = 6
-"""The code of the kind of extension that holds text."""
-_OWN_COMMENT = b"ParotidSeg "
+_NOTES = "ITK_FileNotes"
+"""ITK's name for the 79 characters of `descrip`, under which it carries them to the other formats."""
 _DAMAGE = (
     ValueError,
     OverflowError,
@@ -46,7 +44,7 @@ def read_volume(path: Path) -> Volume:
     with _opened(path) as (file, header):
         size, stored = header.get_data_shape(), header.get_data_dtype()
         if len(size) < 3 or min(size) < 1 or math.prod(size[3:]) != 1 or stored.kind not in "iuf":
-            raise ParotidSegError(f"{path} is not a CT or a mask: it is not a 3D image with one number a voxel")
+            raise NotCT(f"{path} is not a CT or a mask: it is not a 3D image with one number a voxel")
         check_size(size, path)
         check_length([path], math.prod(size) * stored.itemsize, compressed=isinstance(file, gzip.GzipFile))
         grid = Grid(size[2::-1], _index_to_lps(header, path)[:, _REVERSED_AXES])
@@ -65,9 +63,12 @@ def read_volume(path: Path) -> Volume:
 
 def read_metadata(path: Path) -> dict[str, str]:
     with _opened(path) as (_, header):
-        comments = [extension.content for extension in header.extensions if extension.get_code() == _COMMENT]
-        own = [comment.removeprefix(_OWN_COMMENT) for comment in comments if comment.startswith(_OWN_COMMENT)]
-        return json.loads(own[0]) if own else {}
+        return {_NOTES: header["descrip"].item().partition(b"\0")[0].decode(errors="replace")}
+
+
+def stored_type(path: Path) -> np.dtype:
+    with _opened(path) as (_, header):
+        return header.get_data_dtype()
 
 
 def write(path: Path, volume: Volume, metadata: Mapping[str, str]) -> None:
@@ -76,9 +77,7 @@ def write(path: Path, volume: Volume, metadata: Mapping[str, str]) -> None:
     image.set_qform(index_to_ras, "scanner")
     image.set_sform(index_to_ras, "scanner")
     image.header.set_xyzt_units("mm")
-    if metadata:
-        comment = _OWN_COMMENT + json.dumps(dict(metadata)).encode()
-        image.header.extensions.append(nibabel.nifti1.Nifti1Extension(_COMMENT, comment))
+    image.header["descrip"] = metadata.get(_NOTES, "").encode()
     image.to_filename(path)
 
 
