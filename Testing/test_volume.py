@@ -43,3 +43,21 @@ def test_the_box_of_the_largest_component():
     mask = np.zeros((5, 7, 9), bool)
     mask[0, 0, 0] = mask[2:4, 3:6, 7:9] = True
     assert bounding_box(largest_component(mask), 1) == np.s_[1:5, 2:7, 6:9]
+
+
+def test_a_volume_owes_nothing_to_its_image():
+    image = random_volume(0).to_image()
+    volume = Volume.of_image(image)
+    image *= 0
+    np.testing.assert_array_equal(volume.array, random_volume(0).array)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_labels_are_placed_as_itk_places_them(seed):
+    volume = random_volume(seed)
+    labels = volume.holding(np.digitize(volume.array, [-1, 0, 1]).astype(np.uint8))
+    corners = labels.grid.corners()
+    grid = Grid.spanning(corners.min(0) - 4, corners.max(0) + 4, (0.7, 0.9, 1.1))
+    reference = Volume(np.zeros(grid.shape), grid).to_image()
+    expected = sitk.Resample(labels.to_image(), reference, sitk.Transform(), sitk.sitkNearestNeighbor)
+    np.testing.assert_array_equal(labels.labels_on(grid).array, sitk.GetArrayFromImage(expected))

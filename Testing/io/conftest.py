@@ -1,4 +1,7 @@
+import numpy as np
 import pytest
+
+from Testing.synthetic.volumes import geometry, voxels
 
 
 @pytest.fixture(autouse=True)
@@ -6,3 +9,12 @@ def silent_libraries(capfd):
     """Whatever a file holds, no library's complaints reach the user."""
     yield
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.fixture
+def assert_same():
+    def check(scan, image):
+        assert geometry(scan.image) == pytest.approx(geometry(image), abs=1e-4)
+        assert np.array_equal(scan.volume.array, voxels(image))
+
+    return check

@@ -10,8 +10,9 @@ import pytest
 import SimpleITK as sitk
 
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.images.image_file import read_image, write_image
+from ParotidSegLib.io.images.image_file import read_metadata, read_volume, write_image
 from ParotidSegLib.io.scan import read_scan
+from ParotidSegLib.volume import Volume
 from Testing.synthetic.volumes import dice, geometry, on_grid, voxels
 
 FORMATS = [".nrrd", ".nhdr", ".nii", ".nii.gz", ".mha", ".mhd"]
@@ -131,9 +132,15 @@ def test_a_huge_claim_is_refused_from_the_header(ct, tmp_path, side, fault):
             read_scan(path)
 
 
-def test_writing_takes_any_name(ct, tmp_path):
-    write_image(tmp_path / "新しい" / "CT.NII.GZ", ct)
-    assert np.array_equal(voxels(read_image(tmp_path / "新しい" / "CT.NII.GZ")), voxels(ct))
+@pytest.mark.parametrize("extension", [".nrrd", ".NII", ".NII.GZ", ".mha"])
+def test_what_is_written_reads_back_with_its_note_under_any_name(ct, tmp_path, extension):
+    ct.SetDirection(sitk.Euler3DTransform((0, 0, 0), 0.2, -0.1, 2.9).GetMatrix())
+    path, note = tmp_path / "新しい" / f"CT{extension}", "a:=b = c " + "x" * 70
+    write_image(path, Volume.of_image(ct), {"ITK_FileNotes": note})
+    assert np.array_equal(read_volume(path).array, voxels(ct))
+    assert read_metadata(path)["ITK_FileNotes"] == note
+    by_itk = sitk.ReadImage(path.rename(tmp_path / f"ct{extension.lower()}"))
+    assert geometry(by_itk) == pytest.approx(geometry(ct), abs=1e-4)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses a POSIX limit on file size")
@@ -145,8 +152,9 @@ def test_a_write_that_runs_out_of_room_fails_and_keeps_the_old_file(tmp_path):
 import pathlib, resource, sys
 from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.io.images.image_file import write_image
+from ParotidSegLib.volume import Volume
 import SimpleITK as sitk
-image = sitk.AdditiveGaussianNoise(sitk.Image(10, 11, 12, sitk.sitkInt16), 1000, 0, 1)
+image = Volume.of_image(sitk.AdditiveGaussianNoise(sitk.Image(10, 11, 12, sitk.sitkInt16), 1000, 0, 1))
 resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 for path in pathlib.Path(sys.argv[1]).iterdir():
     try:

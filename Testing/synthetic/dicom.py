@@ -1,11 +1,24 @@
 """Writing DICOM CT series, structure sets and segmentations."""
 
+import io
+
 import numpy as np
 import pydicom
 import SimpleITK as sitk
+from PIL import Image
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
-from pydicom.uid import CTImageStorage, ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
+from pydicom.encaps import encapsulate
+from pydicom.uid import (
+    CTImageStorage,
+    DeflatedExplicitVRLittleEndian,
+    EnhancedCTImageStorage,
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+    RLELossless,
+    RTStructureSetStorage,
+    generate_uid,
+)
 
 PATIENT_NAME = "Müller^Zoë"
 ORIENTATIONS = {"HFS": "LPS", "FFS": "RPI", "HFP": "RAS", "FFP": "LAI"}
@@ -116,6 +129,64 @@ def write_series(
         save(item, folder / name.format(len(written)), preamble=preamble)
         written.append(item)
     return written
+
+
+def compress(path, syntax):
+    """Rewrite a file in another transfer syntax. Any but RLE and deflate gets JPEG 2000 data."""
+    item = pydicom.dcmread(path)
+    item.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    item.is_implicit_VR = False
+    if syntax == RLELossless:
+        item.compress(syntax, encoding_plugin="pydicom")
+    elif syntax != DeflatedExplicitVRLittleEndian:
+        frames = item.pixel_array.reshape(-1, item.Rows, item.Columns)
+        streams = [io.BytesIO() for _ in frames]
+        for frame, stream in zip(frames, streams, strict=True):
+            Image.fromarray(frame).save(stream, "JPEG2000", no_jp2=True)
+        item.add_new("PixelData", "OB", encapsulate([stream.getvalue() for stream in streams]))
+        item["PixelData"].is_undefined_length = True
+    item.file_meta.TransferSyntaxUID = syntax
+    pydicom.dcmwrite(path, item)
+
+
+def save_big_endian(item, path):
+    """Write a slice as old consoles did: explicit VR, big endian, with no preamble or file meta."""
+    bare = Dataset({element.tag: element for element in item if element.keyword != "PixelData"})
+    bare.add_new("PixelData", "OW", np.frombuffer(item.PixelData, "<u2").byteswap().tobytes())
+    with path.open("wb") as file:
+        stream = pydicom.filebase.DicomFileLike(file)
+        stream.is_little_endian = stream.is_implicit_VR = False
+        pydicom.filewriter.write_dataset(stream, bare)
+
+
+FUNCTIONAL_GROUPS = {
+    "PlanePositionSequence": ["ImagePositionPatient"],
+    "PlaneOrientationSequence": ["ImageOrientationPatient"],
+    "PixelMeasuresSequence": ["PixelSpacing", "SliceThickness"],
+    "PixelValueTransformationSequence": ["RescaleIntercept", "RescaleSlope"],
+    "FrameContentSequence": ["StackID"],
+    "CTImageFrameTypeSequence": ["FrameType"],
+}
+
+
+def merge_frames(slices, path, *, share=True, sop_class=EnhancedCTImageStorage):
+    """Replace the files of these slices by one multi-frame file. With `share`, what all have alike is stated once."""
+    moved = {"PixelData", *(keyword for keywords in FUNCTIONAL_GROUPS.values() for keyword in keywords)}
+    whole = dataset(**{element.keyword: element.value for element in slices[0] if element.keyword not in moved})
+    whole.SOPClassUID, whole.NumberOfFrames = sop_class, len(slices)
+    whole.SharedFunctionalGroupsSequence = [Dataset()]
+    whole.PerFrameFunctionalGroupsSequence = [Dataset() for _ in slices]
+    for group, keywords in FUNCTIONAL_GROUPS.items():
+        items = [dataset(**{key: one.get(key) for key in keywords if key in one}) for one in slices]
+        alike = share and all(item == items[0] for item in items)
+        holders = whole.SharedFunctionalGroupsSequence if alike else whole.PerFrameFunctionalGroupsSequence
+        for holder, item in zip(holders, items, strict=False):
+            setattr(holder, group, [item])
+    whole.add_new("PixelData", "OW", b"".join(one.PixelData for one in slices))
+    for one in slices:
+        one.filename.unlink()
+    save(whole, path)
+    return whole
 
 
 def outlines(mask):

@@ -42,9 +42,9 @@ def patient_and_study(series: DicomSeries, own_text: Iterable[str] = ()) -> Data
     """The CT's patient, study and frame of reference, in its character set unless `own_text` needs UTF-8."""
     source, dataset = series.slices[0].header, Dataset()
     with parsing(series.slices[0].path):
-        for keyword in (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY, *_OPTIONAL):
+        for keyword in (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY, *_OPTIONAL, "SpecificCharacterSet"):
             value = source.get(keyword)
-            if value or keyword not in _OPTIONAL:
+            if value or keyword in (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY):
                 setattr(dataset, keyword, str(value or "") if keyword.endswith("Name") else value)
     if not all(map(str.isascii, own_text)):
         dataset.SpecificCharacterSet = "ISO_IR 192"

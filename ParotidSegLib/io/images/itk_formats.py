@@ -25,8 +25,7 @@ def read_volume(path: Path) -> Volume:
         raise NotCT(f"{path} is not a CT or a mask: it has {reader.GetDimension()} dimensions, not 3")
     layers = reader.GetNumberOfComponents()
     check_size([*reader.GetSize(), layers] if layers > 1 else reader.GetSize(), path)
-    header.check_placement()
-    grid = Grid.of_image(reader).moved(np.diag([*header.mm_per_unit(), 1]))
+    grid = header.grid(Grid.of_image(reader))
     dtype = _type(reader)
     byte_count = int(np.prod(grid.shape)) * layers * dtype.itemsize
     binary = header.encoding in ("raw", "gzip")

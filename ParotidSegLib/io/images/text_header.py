@@ -7,10 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ...volume import Grid, translation
 from ..listing import find_file, image_extension, sides_unknown, unreadable, unsupported
 
 _LONGEST_LINE = 1 << 18
-_ANATOMICAL_SPACES = ("lps", "ras", "las", "leftposteriorsuperior", "rightanteriorsuperior", "leftanteriorsuperior")
+_SIGNS_TO_LPS = {
+    **dict.fromkeys(("lps", "leftposteriorsuperior"), (1, 1, 1)),
+    **dict.fromkeys(("ras", "rightanteriorsuperior"), (-1, -1, 1)),
+    **dict.fromkeys(("las", "leftanteriorsuperior"), (1, -1, 1)),
+}
+"""NRRD's anatomical spaces. ITK reads the last with left and right exchanged."""
 _MATRIX_KEYS = ("transformmatrix", "orientation", "rotation")
 _NUMBER_KEYS = (*_MATRIX_KEYS, "offset", "position", "origin", "elementspacing", "elementsize", "spacings")
 _UNIT_WORDS = {"millimeter": "mm", "centimeter": "cm", "meter": "m", "micrometer": "um", "micron": "um", "inch": "in"}
@@ -48,19 +54,25 @@ class TextHeader:
     def check_notation(self) -> None:
         if self.encoding not in ("raw", "gzip", "text", "hex"):
             raise unsupported(self.path, f"its voxels are encoded as {self.encoding}", "save it with gzip, or raw")
-        vectors = re.findall(r"\((.*?)\)", self.fields.get("spacedirections", "") + self.fields.get("spaceorigin", ""))
-        overfull = "space" in self.fields and any(vector.count(",") > 3 for vector in vectors)
+        vectors = self._vectors("spacedirections") + self._vectors("spaceorigin")
+        overfull = self._space in _SIGNS_TO_LPS and any(len(vector) > 3 for vector in vectors)
         if overfull or any(re.search(r"\d,\d", self.fields.get(key, "")) for key in _NUMBER_KEYS):
             raise unsupported(self.path, "its header has decimal commas", "save it with decimal points")
 
-    def check_placement(self) -> None:
-        """Refuse a header that leaves open where left is, or how large a voxel is."""
-        if not _is_meta(self.path):
-            if "spacedirections" not in self.fields:
-                raise sides_unknown(self.path, "has no space directions")
-            if re.sub("[^a-z]", "", self.fields.get("space", "").lower()) not in _ANATOMICAL_SPACES:
-                raise sides_unknown(self.path, f"has no anatomical space (it has {self.fields.get('space', 'none')})")
-            return
+    def grid(self, by_itk: Grid) -> Grid:
+        """In LPS millimetres. A header that leaves open where left is, or how large a voxel is, is refused."""
+        if _is_meta(self.path):
+            self._check_meta_placement()
+            return by_itk.moved(np.diag([*self._mm_per_unit(), 1]))
+        if "spacedirections" not in self.fields:
+            raise sides_unknown(self.path, "has no space directions")
+        if self._space not in _SIGNS_TO_LPS:
+            raise sides_unknown(self.path, f"has no anatomical space (it has {self.fields.get('space', 'none')})")
+        matrix = translation(np.array(self._vectors("spaceorigin") or [[0, 0, 0]], float)[0])
+        matrix[:3, :3] = np.array(self._vectors("spacedirections"), float)[::-1].T
+        return Grid(by_itk.shape, np.diag([*self._mm_per_unit() * _SIGNS_TO_LPS[self._space], 1]) @ matrix)
+
+    def _check_meta_placement(self) -> None:
         matrix = next((self.fields[key].split() for key in _MATRIX_KEYS if self.fields.get(key)), None)
         letters = self.fields.get("anatomicalorientation", "").upper()
         if matrix is None and letters != "RAI":  # MetaImage's name for the identity, by where each axis comes from.
@@ -71,7 +83,7 @@ class TextHeader:
         if not (self.fields.get("elementspacing") or self.fields.get("elementsize")):
             raise unsupported(self.path, "it has no ElementSpacing", "convert it again from DICOM")
 
-    def mm_per_unit(self) -> np.ndarray:
+    def _mm_per_unit(self) -> np.ndarray:
         """For the world's x, y and z."""
         units = re.findall(r'"(.*?)"', self.fields.get("spaceunits", "")) or [self.fields.get("distanceunits", "")]
         factors = []
@@ -81,6 +93,13 @@ class TextHeader:
                 raise unsupported(self.path, f"its unit of length is {unit!r}", "save it in millimetres")
             factors.append(_MM_PER_UNIT[symbol])
         return np.broadcast_to(factors, 3)
+
+    @property
+    def _space(self) -> str:
+        return re.sub("[^a-z]", "", self.fields.get("space", "").lower())
+
+    def _vectors(self, key: str) -> list[list[str]]:
+        return [vector.split(",") for vector in re.findall(r"\((.*?)\)", self.fields.get(key, ""))]
 
     def _is_true(self, key: str) -> bool:
         return self.fields.get(key, "").lower().startswith(("t", "1"))
@@ -114,7 +133,10 @@ def read_text_header(path: Path) -> TextHeader:
             names = [detached]
     if not names:
         raise unreadable(path)
-    return TextHeader(path, fields, tuple(find_file(path.parent / name) for name in names), 0)
+    files = tuple(find_file(path.parent / name) for name in names)
+    if not is_meta and files[0] != path.parent / names[0]:  # ITK opens it to read even the header.
+        raise unsupported(path, "it encodes the accents of its data file's name otherwise", "save it as one .nrrd file")
+    return TextHeader(path, fields, files, 0)
 
 
 def _is_meta(path: Path) -> bool:
