@@ -8,7 +8,9 @@ import SimpleITK as sitk
 
 from .alignment.region import find_regions
 from .errors import ParotidSegError
-from .io.grid import blank_like, writable
+from .io.digests import contour_digest, scan_digest
+from .io.labels import label_image
+from .io.provenance import GlandMark, Mark, Origin
 from .io.scan import Scan, scan_from_image
 from .model import Model, load_model
 from .outline import outline
@@ -26,13 +28,15 @@ class Result:
     masks: dict[Side, Volume]
     """Each gland within its own box, as are the probabilities."""
     probabilities: dict[Side, Volume]
+    mark: Mark
+    """Names the model, the scan and the glands as they were drawn. It is in the metadata of `labels` too."""
 
-    def probability_image(self) -> sitk.Image:
+    def probability(self) -> Volume:
         """The probability of gland, on the part of the scan's grid that holds the glands."""
         whole = Grid.of_image(self.labels)
         grid = whole[whole.box_around(np.vstack([part.grid.corners() for part in self.probabilities.values()]))]
         parts = [part.resampled(grid, outside=0, order=0) for part in self.probabilities.values()]
-        return Volume(np.clip(np.max(parts, axis=0), 0, 1), grid).to_image()
+        return Volume(np.clip(np.max(parts, axis=0), 0, 1), grid)
 
 
 def segment(
@@ -45,7 +49,7 @@ def segment(
     """Outline the glands, by default with the built-in model."""
     scan, model = scan if isinstance(scan, Scan) else scan_from_image(scan), model or load_model()
     progress(0, "Finding the head")
-    voxels = Volume.view_of(scan.image)
+    voxels = scan.volume
     regions = find_regions(voxels, model.template, model.settings.alignment)
     found = {}
     for side, region in regions.items():
@@ -59,18 +63,17 @@ def segment(
     wanted = [side for side in Side if side in sides]
     if not any(reports[side].volume_ml for side in wanted):
         raise ParotidSegError("no parotid gland found: the scan may not cover it, or it may have been removed")
-    labels = blank_like(scan.image, sitk.sitkUInt8)
-    canvas = Volume(writable(labels), Grid.of_image(labels)).upright()
-    for side in wanted:
-        mask = found[side].mask
-        corner = np.rint(canvas.grid.indices(mask.grid.index_to_world[:3, 3])).astype(int)
-        canvas.array[*map(slice, corner, corner + mask.grid.shape)][mask.array] = side
+    masks = {side: found[side].mask for side in wanted}
+    drawn = {side: mask for side, mask in masks.items() if reports[side].volume_ml}
+    marks = {side: GlandMark(Origin.AUTOMATIC, contour_digest(mask, voxels.grid)) for side, mask in drawn.items()}
+    mark = Mark(model.identity, scan_digest(scan), marks)
     progress(1, "Done")
     return Result(
-        labels,
+        label_image(drawn, voxels.grid, mark),
         {side: reports[side] for side in wanted},
-        {side: found[side].mask for side in wanted},
+        masks,
         {side: found[side].probability for side in wanted},
+        mark,
     )
 
 

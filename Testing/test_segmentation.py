@@ -53,7 +53,7 @@ def test_one_side_is_the_same_as_with_both(case, builtin, result):
 
 def test_the_probability_lies_where_the_labels_do(result, builtin):
     labels = volume_of(result.labels)
-    likely = volume_of(result.probability_image()).resampled(labels.grid, outside=0, order=0) > builtin.cut
+    likely = result.probability().resampled(labels.grid, outside=0, order=0) > builtin.cut
     assert (likely != (labels.array > 0)).sum() < 0.03 * likely.sum()
 
 

@@ -1,14 +1,15 @@
-"""Finding the cases of an atlas folder, without reading them."""
+"""Finding the cases of an atlas folder, and what belongs to none, without reading the scans."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..errors import ParotidSegError
-from ..io.file_roles import is_only_contours, side_by_side
+from ..io.file_roles import holds_labels, is_contours, is_only_contours, side_by_side, suggests_contours
 from ..io.images.image_file import with_voxel_files
 from ..io.listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
-from ..io.structures.names_file import read_names
+from ..io.scan import dicom_headers
+from ..io.structures.names_file import NAMES_FILE, Instructions, is_like_names_file, names_file, read_instructions
 from ..sides import Side
 from . import nnunet
 
@@ -22,57 +23,135 @@ class AtlasCase:
     """The structures that are named outright."""
     path: Path
     """Its folder or, where it shares a folder with other cases, its image."""
+    reviewed: bool = False
+    """Whether ParotidSeg's own unedited results count as its contours."""
 
 
-def find_cases(folder: Path, names: Mapping[Side, str] | None = None) -> list[AtlasCase]:
-    """The cases by name. Names in a case's own file come before `names`, and those before the atlas's file."""
+@dataclass
+class Listing:
+    cases: list[AtlasCase] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+    """A line for each thing that is not used, with the reason."""
+
+
+def find_cases(folder: Path, names: Mapping[Side, str] | None = None, reviewed: bool = False) -> list[AtlasCase]:
+    return list_atlas(folder, names, reviewed).cases
+
+
+def list_atlas(folder: Path, names: Mapping[Side, str] | None = None, reviewed: bool = False) -> Listing:
+    """The cases by name. A case's own names file comes before the arguments, and those before the atlas's file."""
     folder = Path(folder)
     if not folder.is_dir():
         raise ParotidSegError(f"the atlas {folder} is not a folder; check the path")
-    cases = list_cases(folder, {**read_names(folder), **(names or {})})
-    if not cases:
-        raise ParotidSegError(f"the atlas {folder} is empty: it has no cases; give each contoured CT a sub-folder")
-    return cases
+    listing = list_folder(folder, names or {}, reviewed)
+    if not listing.cases:
+        fault = f"the atlas {folder} is empty: it has no cases; give each contoured CT a sub-folder"
+        raise ParotidSegError("\n".join([fault, *listing.passed_over]))
+    return listing
 
 
-def list_cases(folder: Path, names: dict[Side, str]) -> list[AtlasCase]:
+def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False) -> Listing:
+    """As `list_atlas`, for a folder that may have no case yet."""
     files, folders = entries(folder)
-    cases = []
+    given = read_instructions(names_file(files), Instructions())
+    given = Instructions(given.names | dict(names), given.reviewed or reviewed)
+    lister = _Lister(folder)
     if nnunet.is_dataset(folder):
-        cases += _nnunet_cases(folder, names)
-        folders = [path for path in folders if path.name not in nnunet.FOLDERS]
+        taken = {parent for path in lister.add_dataset(folder, given) for parent in (path, *path.parents)}
+        files = [path for path in files if path not in taken]
+        folders = [path for path in folders if path not in taken and path.name not in nnunet.FOLDERS]
     for path in folders:
-        own_names = names | read_names(path)
-        if nnunet.is_dataset(path):
-            cases += _nnunet_cases(path, own_names)
-        elif not is_only_contours(path):
-            cases += _folder_case(path, files_under(path, [folder]), own_names)
+        lister.add_sub_folder(path, given)
 
-    groups = side_by_side([path for path in files if image_extension(path)])
-    has_dicom = any(map(is_dicom, files))
-    if not cases and len(groups) + has_dicom == 1 and not any(groups.values()):
-        return _folder_case(folder, files_under(folder), names)  # The folder is itself a case.
-    legend = [path for path in files if path.name == nnunet.DESCRIPTION and not nnunet.is_dataset(folder)]
-    for image, companions in groups.items():
-        cases.append(AtlasCase(stem(image), tuple(with_voxel_files([image, *companions, *legend])), names, image))
-    if has_dicom:
-        cases += _folder_case(folder, [path for path in files if is_dicom(path)], names)
-
-    unique = unique_names([(case.name, case.path.name if case.path.is_file() else case.name) for case in cases])
-    return sorted(
-        (replace(case, name=name) for case, name in zip(cases, unique, strict=True)), key=lambda case: case.name
-    )
-
-
-def _folder_case(folder: Path, files: list[Path], names: dict[Side, str]) -> list[AtlasCase]:
-    content = [path for path in files if not is_document(path)]
+    images = [path for path in files if image_extension(path)]
+    groups = side_by_side(images)
+    dicom = [path for path in files if is_dicom(path)]
+    has_one_scan = not lister.cases and len(groups) + bool(dicom) == 1 and not any(groups.values())
+    if has_one_scan and all(path in groups or is_only_contours(path) for path in images):
+        lister = _Lister(folder)  # The folder is itself a case: no contours are named after some other scan.
+        lister.add_folder_case(folder, files_under(folder), given)
+        return lister.listing()
     legend = [path for path in files if path.name == nnunet.DESCRIPTION]
-    path = folder if folder.name not in ("", "..") else folder.resolve()
-    return [AtlasCase(path.name, tuple(with_voxel_files(content + legend)), names, folder)] if content else []
+    for image, companions in groups.items():
+        lister.add(stem(image), [image, *companions, *legend], given, image)
+    if dicom:
+        lister.add_folder_case(folder, dicom, given)
+    used = {names_file(files), *(path for case in lister.cases for path in case.files)}
+    lister.pass_over_files([path for path in files if path not in used])
+    return lister.listing()
 
 
-def _nnunet_cases(folder: Path, names: dict[Side, str]) -> list[AtlasCase]:
-    return [
-        AtlasCase(name, tuple(with_voxel_files([image, *labels, folder / nnunet.DESCRIPTION])), names, image)
-        for name, image, labels in nnunet.training_pairs(folder)
-    ]
+class _Lister:
+    def __init__(self, atlas: Path) -> None:
+        self._atlas = atlas
+        self.cases: list[AtlasCase] = []
+        self._passed_over: list[str] = []
+
+    def listing(self) -> Listing:
+        choices = [(case.name, case.path.name if case.path.is_file() else case.name) for case in self.cases]
+        cases = (replace(case, name=name) for case, name in zip(self.cases, unique_names(choices), strict=True))
+        return Listing(sorted(cases, key=lambda case: case.name), self._passed_over)
+
+    def add(self, name: str, files: list[Path], given: Instructions, path: Path) -> None:
+        self.cases.append(AtlasCase(name, tuple(with_voxel_files(files)), given.names, path, given.reviewed))
+
+    def add_sub_folder(self, folder: Path, given: Instructions) -> None:
+        own = entries(folder)[0]
+        given = read_instructions(names_file(own), given)
+        if nnunet.is_dataset(folder):
+            self.add_dataset(folder, given)
+            self.pass_over_files(list(_unread_names_files(own, folder)))
+            return
+        files = files_under(folder, [self._atlas])
+        if suggests_contours(folder.name) and files and not _may_hold_scan(files):
+            self._pass_over(folder, "it holds contours, and no scan")
+        else:
+            self.add_folder_case(folder, files, given)
+
+    def add_folder_case(self, folder: Path, files: list[Path], given: Instructions) -> None:
+        content = [path for path in files if not is_document(path) and not is_like_names_file(path)]
+        if not content:
+            self._pass_over(folder, "it holds no scan")
+            return
+        name = folder.name if folder.name not in ("", "..") else folder.resolve().name
+        self.add(name, content + [path for path in files if path.name == nnunet.DESCRIPTION], given, folder)
+        images = set(with_voxel_files([path for path in content if image_extension(path)]))
+        unknown = [path for path in content if path not in images and not is_dicom(path)]
+        self.pass_over_files([*unknown, *_unread_names_files(files, folder)])
+
+    def add_dataset(self, folder: Path, given: Instructions) -> set[Path]:
+        """Returns the files that are its own."""
+        dataset, description = nnunet.read_dataset(folder), folder / nnunet.DESCRIPTION
+        for name, (image, labels) in dataset.cases.items():
+            self.add(name, [image, *labels, description], given, image)
+        for path, reason in dataset.passed_over:
+            self._pass_over(path, reason)
+        return {description, *(path for image, labels in dataset.cases.values() for path in (image, *labels))}
+
+    def pass_over_files(self, files: Sequence[Path]) -> None:
+        for path in files:
+            if is_like_names_file(path):
+                reason = f"only a plain text file named {NAMES_FILE}, in the atlas's or a case's own folder, is read"
+            elif is_contours(path):
+                reason = "it holds contours, and is not named after a scan beside it"
+            else:
+                reason = "it is not DICOM, NRRD, NIfTI or MetaImage"
+            self._pass_over(path, reason)
+
+    def _pass_over(self, path: Path, reason: str) -> None:
+        shown = path.relative_to(self._atlas) if path.is_relative_to(self._atlas) else path
+        self._passed_over.append(f"passed over {shown}: {reason}")
+
+
+def _unread_names_files(files: Sequence[Path], folder: Path) -> Iterator[Path]:
+    read = names_file([path for path in files if path.parent == folder])
+    return (path for path in files if path != read and is_like_names_file(path))
+
+
+def _may_hold_scan(files: Sequence[Path]) -> bool:
+    if not all(holds_labels(path) for path in files if image_extension(path)):
+        return True
+    try:
+        return any(header.is_ct_slice for path in files for header in dicom_headers([path]))
+    except ParotidSegError:
+        return True  # It is reported as a case that cannot be read.

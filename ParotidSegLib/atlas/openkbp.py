@@ -1,6 +1,5 @@
 """Build the public atlas from OpenKBP's published files. This is the only code that uses the network."""
 
-import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -8,8 +7,8 @@ import numpy as np
 import pooch
 
 from ..errors import ParotidSegError
-from ..files import atomic
-from ..io.labels import write_image
+from ..files import atomic, discard
+from ..io.images.image_file import write_image
 from ..progress import Progress, silent
 from ..sides import Side
 from ..volume import AIR_HU, Grid, Volume
@@ -37,7 +36,7 @@ def download_atlas(
         progress(number / len(wanted), f"Downloading {len(wanted)} cases")
         if not case.exists():
             _convert({Path(file).stem: _fetch(downloads, file) for file in patients[case]}, case)
-    shutil.rmtree(downloads.abspath, ignore_errors=True)
+    discard(downloads.abspath)
     return wanted
 
 
@@ -58,7 +57,7 @@ def _convert(files: dict[str, str], case: Path) -> None:
     def write(path: Path, name: str, values: np.ndarray | int, background: np.generic) -> None:
         array = np.full(_SHAPE, background)
         array.flat[np.loadtxt(files[name], int, delimiter=",", skiprows=1, usecols=0)] = values
-        write_image(path, Volume(array.transpose(2, 0, 1)[::-1], grid).to_image())
+        write_image(path, Volume(array.transpose(2, 0, 1)[::-1], grid))
 
     with atomic(case) as partial:
         stored = np.loadtxt(files["ct"], delimiter=",", skiprows=1, usecols=1)

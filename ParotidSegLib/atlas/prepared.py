@@ -1,6 +1,5 @@
 """One atlas case, read, aligned and checked, and cut down to its two gland regions."""
 
-import hashlib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,16 +8,16 @@ import numpy as np
 from ..alignment.affine import Fit
 from ..alignment.region import Region, find_regions
 from ..alignment.template import shipped_template
-from ..alignment.tissue import scanned_part
 from ..archive import read_archive, write_archive
 from ..errors import ParotidSegError
-from ..io.scan import Scan
+from ..io.digests import scan_digest
 from ..sides import Side
-from ..volume import Grid, Volume, bounding_box
-from .checks import gland_fault
+from ..volume import Grid, Volume
+from .checks import alignment_fault, anatomy_fault, size_fault, volume_ml, without_strays
 from .reading import AtlasCase, read_case
 
 _FINEST_MM = 1.0
+"""Finer voxels are averaged: no working grid is finer, and the cache stays small."""
 _GLAND_ARRAYS = ("hu", "mask", "matrices", "quality")
 
 
@@ -33,6 +32,8 @@ class PreparedCase:
     patient_key: str | None = None
     glands: dict[Side, tuple[Region, Volume]] = field(default_factory=dict)
     """The region and the mask of each gland that passed the checks."""
+    slice_number: int | None = None
+    """Which of the case's files is a slice of its CT, if that is DICOM."""
 
     def save(self, path: Path) -> None:
         arrays: dict[str, np.ndarray] = {}
@@ -54,35 +55,35 @@ class PreparedCase:
         return replace(cls(**description), glands=glands)
 
 
-def scan_digest(scan: Scan) -> str:
-    """The same for a scan in any format, axis order or position."""
-    voxels = scanned_part(Volume.view_of(scan.image).upright()).array[:, ::3, ::3]
-    return hashlib.sha256(np.maximum(voxels, -900).tobytes()).hexdigest()[:16]
-
-
 def prepare(case: AtlasCase, alignment: str) -> PreparedCase:
     try:
         content = read_case(case)
     except ParotidSegError as error:
         return PreparedCase([f"unreadable: {error}"])
-    masks = {side: Volume.view_of(image).upright() for side, image in content.masks.items()}
-    masks = {side: mask[bounding_box(mask.array, 1)].copy() for side, mask in masks.items()}
+    scan = content.scan
     prepared = PreparedCase(
-        list(content.problems),
+        [*content.problems, *content.faults.values()],
         {side.word: name for side, name in content.structures.items()},
-        {side.word: float(mask.array.sum() * mask.grid.voxel_ml) for side, mask in masks.items()},
-        scan_digest(content.scan),
-        content.patient_key,
+        {side.word: volume_ml(mask) for side, mask in content.glands.items()},
+        scan_digest(scan),
+        scan.series.patient_key if scan.series else None,
+        slice_number=case.files.index(scan.series.slices[0].path) if scan.series else None,
     )
     try:
-        regions = find_regions(Volume.view_of(content.scan.image), shipped_template(), alignment)
+        regions = find_regions(scan.volume, shipped_template(), alignment)
     except ParotidSegError as error:
         return replace(prepared, problems=[*prepared.problems, str(error)])
-    for side, mask in masks.items():
-        if any(gap.crosses(mask.grid.points(mask.array)) for gap in content.scan.gaps):
-            prepared.problems.append(f"slices are missing at the {side.word} gland")
-        elif fault := gland_fault(side, mask, regions, shipped_template()):
+    for side, mask in content.glands.items():
+        if side in content.faults:
+            continue
+        if (
+            fault := size_fault(side, mask)
+            or alignment_fault(side, regions)
+            or anatomy_fault(side, mask, scan, regions)
+        ):
             prepared.problems.append(fault)
-        else:
-            prepared.glands[side] = replace(regions[side], hu=regions[side].hu.binned(_FINEST_MM)), mask
+            continue
+        gland, strays = without_strays(side, mask)
+        prepared.problems.extend([strays] if strays else [])
+        prepared.glands[side] = replace(regions[side], hu=regions[side].hu.binned(_FINEST_MM)), gland
     return prepared

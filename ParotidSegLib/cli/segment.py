@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ..errors import ParotidSegError
-from ..files import check_output, write_bytes
+from ..files import write_bytes
 from . import options
 from .console import Console
 
@@ -21,11 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from ..io.labels import check_format, write_image, write_labels
+    from ..io.images.image_file import write_image
+    from ..io.labels import check_format, write_labels
+    from ..io.outputs import check_output, keep_if_foreign, kept_note, marked_png
+    from ..io.provenance import FIELD
     from ..io.scan import read_scan
-    from ..model import load_model
     from ..segmentation import segment
-    from ..volume import Volume
 
     names = options.output_names(arguments)
     outputs = [path for path in (arguments.output, arguments.probability, arguments.preview) if path]
@@ -37,17 +38,22 @@ def run(arguments: Namespace, console: Console) -> None:
     console.progress(0, "Reading the scan")
     scan = read_scan(arguments.scan, arguments.series)
     check_format(arguments.output, scan, dicom_seg=arguments.dicom_seg)
+    source = options.ModelSource(arguments)
     for path in outputs:
-        check_output(path, overwrite=arguments.overwrite, inputs=[*scan.files, *options.model_source_files(arguments)])
-    model_file, progress = options.model_file(arguments, console)
-    result = segment(scan, load_model(model_file), sides=options.sides(arguments), progress=progress)
-    write_labels(arguments.output, result.labels, scan, dicom_seg=arguments.dicom_seg, names=names)
+        check_output(path, overwrite=arguments.overwrite, inputs=[*scan.files, *source.files])
+    model, progress = source.load(console)
+    result = segment(scan, model, sides=options.sides(arguments), progress=progress)
+    kept = [keep_if_foreign(path, scan) for path in outputs[1:]]
+    kept.append(write_labels(arguments.output, result.labels, scan, dicom_seg=arguments.dicom_seg, names=names))
+    for path in filter(None, kept):
+        console.note(kept_note(path))
     if arguments.probability:
-        write_image(arguments.probability, result.probability_image())
+        write_image(arguments.probability, result.probability(), {FIELD: str(result.mark.of())})
     if arguments.preview:
         from ..reports.preview import preview_png
 
-        write_bytes(arguments.preview, preview_png(Volume.view_of(scan.image), result.masks))
+        write_bytes(arguments.preview, marked_png(preview_png(scan.volume, result.masks), result.mark))
     glands = result.glands.values()
     text = "\n".join([*map(str, glands), f"Wrote {', '.join(map(str, outputs))}"])
-    console.result({"glands": [vars(gland) for gland in glands]}, text)
+    marks = {side.word: str(result.mark.of(side)) for side in result.mark.glands}
+    console.result({"glands": [vars(gland) for gland in glands], "marks": marks}, text)

@@ -1,15 +1,24 @@
-"""Telling scans from the masks and label maps beside them, by name."""
+"""Telling scans from the masks and label maps beside them. A name raises the question, and the voxels answer it."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from ..errors import ParotidSegError
+from .hounsfield import thin
+from .images.image_file import read_volume
 from .listing import SEGMENTATION, image_extension, stem
-from .structures.names import match_side, mentions_gland, words
+from .structures.names import folded, match_side, mentions_gland, words
 
 _LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}
 _OTHER_IMAGE_WORDS = {"mr", "mri", "pet", "dose", "rtdose"}
+_MOST_LARGE_LABELS = 32
+"""An image with more values than this, and some over 255, may be a CT that is stored with an offset."""
 
 
 def is_label_name(name: str) -> bool:
@@ -18,25 +27,40 @@ def is_label_name(name: str) -> bool:
 
 
 def is_only_contours(path: Path) -> bool:
-    """Whether the whole name of a file or folder says that it holds contours."""
+    """Whether a name says "contours" and nothing of whose they are. That alone does not show that it is no scan."""
     name = stem(path)
     return image_extension(path) == SEGMENTATION or bool(match_side(name)) or name.lower() in _MASK_WORDS
 
 
-def may_be_contours(name: str) -> bool:
+def suggests_contours(name: str) -> bool:
     return mentions_gland(name) or not _MASK_WORDS.isdisjoint(words(name))
 
 
+def holds_labels(image: Path) -> bool | None:
+    """Whether an image's values are a mask's or a label map's, and so no CT's. None if it cannot be read."""
+    try:
+        values = np.unique(thin(read_volume(image).array))
+    except ParotidSegError:
+        return None
+    values = values[~np.isnan(values)]
+    return bool((values > -0.5).all() and ((values < 256).all() or len(values) <= _MOST_LARGE_LABELS))
+
+
+def is_contours(path: Path) -> bool:
+    """Whether a file is an image that holds contours, by both its name and its values."""
+    return bool(image_extension(path) and suggests_contours(path.name) and holds_labels(path))
+
+
 def likely_scans(images: Sequence[Path], folder: Path) -> list[Path]:
-    """Those of a case's images whose names leave the least doubt that they may be its CT."""
-
-    def doubt(path: Path) -> int:
-        name = stem(path).removeprefix(folder.name)
-        in_mask_folder = any(is_only_contours(Path(part)) for part in path.relative_to(folder).parts[:-1])
-        return 2 * (in_mask_folder or may_be_contours(name)) + (not _OTHER_IMAGE_WORDS.isdisjoint(words(name)))
-
-    doubts = {path: doubt(path) for path in images if not is_only_contours(path)}
-    least = min(doubts.values(), default=0)
+    """Those of a case's images that may be its CT."""
+    doubts = {}
+    for path in images:
+        name = str(path.relative_to(folder))
+        labels = suggests_contours(name) and holds_labels(path)
+        if not labels:
+            is_other = not _OTHER_IMAGE_WORDS.isdisjoint(words(stem(path).removeprefix(folder.name)))
+            doubts[path] = (labels is None, is_other)
+    least = min(doubts.values(), default=None)
     return [path for path in doubts if doubts[path] == least]
 
 
@@ -47,24 +71,28 @@ def prefixes(scan: Path) -> list[str]:
 
 def after_prefix(path: Path, starts: Sequence[str]) -> str | None:
     """The rest of a file's name after the first of `starts` whose whole words it starts with."""
-    name = stem(path)
-    for start in starts:
-        if name.casefold().startswith(start.casefold()) and not name[len(start) :][:1].isalnum():
-            return name[len(start) + 1 :]
-    return None
+    rests = _splits(path)
+    return next((rests[folded(start)] for start in starts if folded(start) in rests), None)
 
 
 def side_by_side(images: Sequence[Path]) -> dict[Path, list[Path]]:
     """Group the images of one folder: each possible scan, with the contour files that are named after it."""
-    starts = {path: prefixes(path) for path in images}
-    groups: dict[Path, list[Path]] = {}
-    for path in sorted(images, key=lambda path: (image_extension(path) == SEGMENTATION, len(starts[path][-1]))):
-        rests = {scan: rest for scan in groups if (rest := after_prefix(path, starts[scan])) is not None}
-        rest = min(rests.values(), key=len, default=None)
+    groups: dict[Path, list[Path]] = {path: [] for path in sorted(images) if not is_contours(path)}
+    scans_by_prefix = defaultdict(list)
+    for scan in groups:
+        for prefix in {folded(prefix) for prefix in prefixes(scan)}:
+            scans_by_prefix[prefix].append(scan)
+    for path in sorted(set(images) - groups.keys()):
+        prefix, rest = next((split for split in _splits(path).items() if split[0] in scans_by_prefix), ("", "?"))
         # A number after the scan's name makes it another scan's: p_2_labels is not of p.
-        if (rest == "" and is_only_contours(path)) or (rest and may_be_contours(rest) and not rest[0].isdigit()):
-            for scan in (scan for scan in rests if rests[scan] == rest):
+        if (not rest and image_extension(path) == SEGMENTATION) or (suggests_contours(rest) and not rest[0].isdigit()):
+            for scan in scans_by_prefix[prefix]:
                 groups[scan].append(path)
-        elif not is_only_contours(path):
-            groups[path] = []
-    return dict(sorted(groups.items()))
+    return groups
+
+
+def _splits(path: Path) -> dict[str, str]:
+    """Each run of whole words that a file's name starts with, folded and the longest first, and what follows it."""
+    name = unicodedata.normalize("NFC", stem(path))
+    ends = [index for index, letter in enumerate(name + " ") if not letter.isalnum()]
+    return {folded(name[:end]): name[end + 1 :] for end in reversed(ends)}

@@ -1,6 +1,8 @@
 """Writing and reading a result: 0 for background, 1 for the left gland and 2 for the right."""
 
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,14 +12,16 @@ import SimpleITK as sitk
 from ..errors import ParotidSegError
 from ..files import atomic
 from ..sides import Side
-from ..volume import bounding_box
-from .grid import blank_like, same_grid, writable
+from ..volume import Grid, Volume, bounding_box
+from .digests import contour_digest, scan_digest
 from .images.image_file import WRITABLE_EXTENSIONS, write_image
 from .listing import SEGMENTATION, image_extension
-from .scan import Scan, dicom_headers
-from .structures.choice import choose_glands, inventory
-from .structures.mask_files import named_structures, numbered_structures
-from .structures.seg_nrrd import describe_segments
+from .outputs import keep_if_foreign
+from .provenance import FIELD, GlandMark, Mark, Origin
+from .scan import Scan
+from .structures.gland import Gland, mark_now, read_gland
+from .structures.label_file import file_structures, read_glands
+from .structures.seg_nrrd import segment_fields
 
 __all__ = ["can_write_dicom_seg", "check_format", "read_labels", "structure_names", "write_image", "write_labels"]
 
@@ -33,7 +37,7 @@ def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = Fals
     if dicom_seg and not can_write_dicom_seg():
         raise ParotidSegError(
             f"writing {path} as DICOM SEG needs highdicom 0.23 or later, and with it pydicom 3 (in Slicer, 5.12 or "
-            'later); run pip install "parotidseg[seg]", or write an RTSTRUCT'
+            'later); run pip install ".[seg]" in your checkout of ParotidSeg, or write an RTSTRUCT'
         )
     if scan is not None:
         if scan.series is None:
@@ -64,53 +68,95 @@ def structure_names(names: Mapping[Side, str] | None = None) -> dict[Side, str]:
     return chosen
 
 
+def label_image(masks: Mapping[Side, Volume], grid: Grid, mark: Mark) -> sitk.Image:
+    """A label map from upright masks that are parts of the grid. The mark rides in its metadata."""
+    labels = Volume(np.zeros(grid.shape, np.uint8), grid)
+    canvas = labels.upright()
+    for side, mask in masks.items():
+        corner = np.rint(canvas.grid.indices(mask.grid.index_to_world[:3, 3])).astype(int)
+        canvas.array[*map(slice, corner, corner + mask.grid.shape)][mask.array > 0] = side
+    image = labels.to_image()
+    image.SetMetaData(FIELD, str(mark))
+    return image
+
+
+def labels_of(glands: Mapping[Side, Gland], scan: Scan) -> sitk.Image:
+    """The label map of glands that were read, marked with who drew them."""
+    grid = scan.volume.grid
+    marks = {side: GlandMark(g.origin, contour_digest(g.mask, grid), g.reviewed) for side, g in glands.items()}
+    mark = Mark(max(gland.mark.model for gland in glands.values()), scan_digest(scan), marks)
+    return label_image({side: gland.mask for side, gland in glands.items()}, grid, mark)
+
+
+def read_labels(
+    path: Path, scan: Scan, *, names: Mapping[Side, str] | None = None, resampled: bool = False
+) -> sitk.Image:
+    """Read a label map, segmentation, RTSTRUCT or SEG onto the scan's grid, by position in the patient.
+
+    What ParotidSeg made for another scan is refused, unless that was this one, `resampled` or cropped.
+    """
+    choice = read_glands(Path(path), scan, names or {}, resampled=resampled)
+    for message in choice.missing.values():
+        warnings.warn(message, stacklevel=2)
+    return labels_of(choice.glands, scan)
+
+
 def write_labels(
     path: Path, labels: sitk.Image, scan: Scan, *, dicom_seg: bool = False, names: Mapping[Side, str] | None = None
-) -> None:
-    """Write labels that lie on the scan's grid, in the format of the extension, whole or not at all."""
+) -> Path | None:
+    """Write labels that lie on the scan's grid, in the format of the extension, whole or not at all.
+
+    A file that is in the way, and is not an unedited result of this scan, is kept under the name that is returned.
+    """
     path = Path(path)
     check_format(path, scan, dicom_seg=dicom_seg)
-    voxels = sitk.GetArrayViewFromImage(labels)
-    if voxels.dtype != np.uint8 or not same_grid(labels, scan.image) or (highest := voxels.max()) > max(Side):
+    names, grid = structure_names(names), scan.volume.grid
+    volume = Volume(sitk.GetArrayViewFromImage(labels), grid)
+    if volume.array.dtype != np.uint8 or not Grid.of_image(labels).matches(grid) or volume.array.max() > max(Side):
         raise ValueError("labels must be uint8 with the values 0, 1 and 2, on the scan's grid")
-    box = bounding_box(voxels) if highest else (slice(0), slice(0), slice(0))
-    present = {side: name for side, name in structure_names(names).items() if (voxels[box] == side.value).any()}
-    if scan.series is not None and _is_dicom(path):
-        if not present:
-            raise ParotidSegError(f"cannot write {path}: both glands are empty")
-        if dicom_seg:
-            from .dicom.seg_writer import write_segmentation as write
-        else:
-            from .dicom.rtstruct_writer import write_structure_set as write
+    mark = _mark(volume, Mark.parse(labels.GetMetaData(FIELD)) if labels.HasMetaDataKey(FIELD) else None, scan)
+    present = {side: names[side] for side in mark.glands}
+    if _is_dicom(path) and not present:
+        raise ParotidSegError(f"cannot write {path}: both glands are empty")
+    kept = keep_if_foreign(path, scan)
+    if _is_dicom(path):
         with atomic(path) as partial:
-            write(partial, labels, scan, scan.series, present)
-        return
-    bare = blank_like(scan.image)  # Without the caller's metadata.
-    writable(bare)[box] = voxels[box]
-    if image_extension(path) == SEGMENTATION:
-        describe_segments(bare, present)
-    write_image(path, bare)
-
-
-def read_labels(path: Path, scan: Scan, *, names: Mapping[Side, str] | None = None) -> sitk.Image:
-    """Read a label map, segmentation, RTSTRUCT or SEG onto the scan's grid, by position in the patient."""
-    path = Path(path)
-    if image_extension(path):
-        structures = named_structures(path, scan.image)
-        if structures[0].whole_file and not structures[0].side:
-            structures = numbered_structures(path, scan.image)
+            _write_dicom(partial, volume, scan, present, mark, dicom_seg)
     else:
-        from .dicom.structures import dicom_structures
+        fields = segment_fields(grid, present, mark) if image_extension(path) == SEGMENTATION else {}
+        write_image(path, volume, fields | {FIELD: str(mark)})
+    return kept
 
-        structures = dicom_structures(dicom_headers([path]), scan)
-    glands = choose_glands(structures, names or {})
-    if glands.unresolved or not glands.masks:
-        faults = glands.unresolved or glands.empty or [f"no parotid gland found; {inventory(structures)}"]
-        raise ParotidSegError(f"{path}: {'; '.join(faults)}")
-    labels = blank_like(scan.image)
-    for side, mask in glands.masks.items():
-        writable(labels)[sitk.GetArrayViewFromImage(mask).view(bool)] = side.value
-    return labels
+
+def _mark(labels: Volume, earlier: Mark | None, scan: Scan) -> Mark:
+    """The mark of the glands as they are now. One that no mark speaks of was drawn by hand, for all that is known."""
+    earlier = earlier or Mark("", "")
+    filled = labels[bounding_box(labels.array)] if labels.array.any() else labels[:1, :1, :1]
+    glands = {}
+    for side in Side:
+        if (inside := filled.array == side.value).any():
+            digest = contour_digest(filled.holding(inside), labels.grid)
+            glands[side] = mark_now(earlier.glands.get(side, GlandMark(Origin.MANUAL, "")), digest)
+    return Mark(earlier.model, earlier.scan or scan_digest(scan), glands)
+
+
+def _write_dicom(
+    path: Path, labels: Volume, scan: Scan, names: Mapping[Side, str], mark: Mark, dicom_seg: bool
+) -> None:
+    from .dicom.planes import is_resampled
+
+    if dicom_seg:
+        from .dicom.seg_writer import write_segmentation as write
+    else:
+        from .dicom.rtstruct_writer import write_structure_set as write
+    assert scan.series
+    write(path, labels, scan, scan.series, names, mark)
+    if is_resampled(scan):  # The original slices cannot hold the very voxels, so the mark is of what they do hold.
+        glands = dict(mark.glands)
+        for side, structure in zip(names, file_structures(path, scan), strict=True):
+            if stored := read_gland(structure, side, labels.grid):
+                glands[side] = replace(glands[side], digest=contour_digest(stored.mask, labels.grid))
+        write(path, labels, scan, scan.series, names, replace(mark, glands=glands))
 
 
 def _is_dicom(path: Path) -> bool:

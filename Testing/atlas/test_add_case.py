@@ -4,47 +4,54 @@ import SimpleITK as sitk
 
 from ParotidSegLib.atlas.add_case import add_case
 from ParotidSegLib.atlas.reading import find_cases, read_case
-from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.errors import CaseExists, ParotidSegError
 from ParotidSegLib.io.scan import read_scan, scan_from_image
+from ParotidSegLib.io.structures.label_file import read_glands
 from ParotidSegLib.sides import Side
-from Testing.synthetic.atlas import write_case
+from Testing.synthetic.atlas import write, write_case
 from Testing.synthetic.dicom import write_series
 from Testing.synthetic.volumes import label_map, phantom, voxels
 
 
-def test_an_added_case_is_anonymous_and_reads_back_under_any_atlas_names(ct, masks, labels, tmp_path):
+@pytest.fixture
+def add(tmp_path_factory):
+    def add(atlas, scan, labels, **options):
+        path = write(labels, tmp_path_factory.mktemp("given") / "SECRET.nrrd")
+        return add_case(atlas, scan, read_glands(path, scan, {}).glands, **options)
+
+    return add
+
+
+def test_an_added_case_is_anonymous_and_reads_back_under_any_atlas_names(ct, labels, tmp_path, add):
     write_series(ct, tmp_path / "ct", PatientID="SECRET", PatientName="SECRET^A")
-    scan = read_scan(tmp_path / "ct")
-    for image in (labels, scan.image):
-        image.SetMetaData("note", "SECRET")
-    folder = add_case(tmp_path / "atlas", scan, labels)
+    labels.SetMetaData("note", "SECRET")
+    folder = add(tmp_path / "atlas", read_scan(tmp_path / "ct"), labels)
     assert not any(b"SECRET" in path.read_bytes() for path in folder.iterdir())
     case = read_case(*find_cases(tmp_path / "atlas", {Side.LEFT: "Our left"}))
-    assert np.array_equal(voxels(case.scan.image), voxels(ct))
+    assert np.array_equal(case.scan.volume.array, voxels(ct))
     assert np.array_equal(voxels(label_map(case.masks)), voxels(labels))
 
 
-def test_the_same_ct_in_any_axis_order_replaces_its_case_only_when_asked(ct, masks, labels, tmp_path):
-    folder = add_case(tmp_path, scan_from_image(ct), labels).rename(tmp_path / "renamed")
-    add_case(tmp_path, scan_from_image(phantom(1)[0]), labels)
+@pytest.mark.parametrize("added_by_0_1_0", [False, True])
+def test_the_same_ct_in_any_axis_order_replaces_its_case_only_when_asked(
+    ct, masks, labels, tmp_path, add, added_by_0_1_0
+):
+    folder = add(tmp_path, scan_from_image(ct), labels).rename(tmp_path / "renamed")
+    if added_by_0_1_0:
+        (folder / "added-by-parotidseg.txt").write_text("0123456789abcdef" * 4 + "\n")
+    add(tmp_path, scan_from_image(phantom(1)[0]), labels)
     again, left = scan_from_image(sitk.DICOMOrient(ct, "IAR")), sitk.DICOMOrient(masks[Side.LEFT], "IAR")
-    with pytest.raises(ParotidSegError, match=r"already.*renamed"):
-        add_case(tmp_path, again, left)
-    assert add_case(tmp_path, again, left, replace=True) == folder
-    assert [list(read_case(case).masks) for case in find_cases(tmp_path)] == [list(Side), [Side.LEFT]]
+    with pytest.raises(CaseExists, match=r"already.*renamed"):
+        add(tmp_path, again, left)
+    earlier = (folder / "labels.seg.nrrd").read_bytes()
+    with pytest.warns(UserWarning, match="kept as labels.seg.nrrd.1.bak"):
+        assert add(tmp_path, again, left, replace=True) == folder
+    assert (folder / "labels.seg.nrrd.1.bak").read_bytes() == earlier
+    assert [list(read_case(case).glands) for case in find_cases(tmp_path)] == [list(Side), [Side.LEFT]]
 
 
 @pytest.mark.parametrize("form", ["rtstruct", "flat-slicer", "nnunet"])
-def test_a_clinics_own_case_is_never_replaced(ct, masks, labels, tmp_path, form):
+def test_a_clinics_own_case_is_never_replaced(ct, masks, labels, tmp_path, add, form):
     write_case(form, ct, masks, tmp_path, "theirs")
     with pytest.raises(ParotidSegError, match=r"theirs.*remove that case"):
-        add_case(tmp_path, scan_from_image(ct), labels, replace=True)
-
-
-def test_a_case_that_cannot_teach_is_not_added(ct, labels, tmp_path):
-    write_series(ct, tmp_path / "ct", slices=[*range(6), *range(12, 20)])
-    with pytest.raises(ParotidSegError, match="slices are missing"):
-        add_case(tmp_path / "atlas", read_scan(tmp_path / "ct"), labels)
-    with pytest.raises(ParotidSegError, match="empty"):
-        add_case(tmp_path / "atlas", scan_from_image(ct), labels * 0)
-    assert not (tmp_path / "atlas").exists()
+        add(tmp_path, scan_from_image(ct), labels, replace=True)

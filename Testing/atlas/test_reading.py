@@ -1,4 +1,3 @@
-import hashlib
 import json
 import pickle
 
@@ -77,7 +76,6 @@ def test_a_real_monaco_export(data):
     case = only_case(data / "monaco")
     assert case.structures == {LEFT: "PAROTID_LT"}
     assert voxels(case.masks[LEFT]).sum(axis=(1, 2)).tolist() == [323, 323, 327, 335, 358]
-    assert case.patient_key == hashlib.sha256(case.scan.series.slices[0].header.PatientID.encode()).hexdigest()
 
 
 def test_masks_of_255_or_fractions_on_other_grids(folder, masks):
@@ -85,7 +83,7 @@ def test_masks_of_255_or_fractions_on_other_grids(folder, masks):
     write(sitk.Expand(sitk.Cast(masks[RIGHT], sitk.sitkFloat32) * 0.7 + 0.1, [3, 3, 3], 1), folder / "R_parotid.mha")
     case = only_case(folder.parent)
     assert_masks(case, masks)
-    assert (case.structures, case.patient_key) == ({LEFT: "Lt Parotid", RIGHT: "R_parotid"}, None)
+    assert case.structures == {LEFT: "Lt Parotid", RIGHT: "R_parotid"}
 
 
 def test_a_mask_file_with_several_values_is_refused(folder, labels):
@@ -100,7 +98,7 @@ def test_an_empty_gland_is_unknown_and_a_helper_does_not_stand_in(folder, masks)
     write(masks[RIGHT], folder / "Parotid_R.nrrd")
     case = only_case(folder.parent)
     assert_masks(case, {RIGHT: masks[RIGHT]})
-    assert case.problems == ('the left gland "Parotid_L" is empty or lies outside the scan',)
+    assert case.problems == ("the left gland “Parotid_L” is empty or lies outside the scan",)
 
 
 def test_two_candidates_wait_for_the_users_choice(folder, masks):
@@ -108,7 +106,7 @@ def test_two_candidates_wait_for_the_users_choice(folder, masks):
     write(sitk.BinaryErode(masks[LEFT]), folder / "left parotid.nrrd")
     case = only_case(folder.parent)
     assert case.masks == {}
-    assert '"left = Parotid_L" in structure-names.txt' in case.problems[0]
+    assert "“left = Parotid_L” in structure-names.txt" in case.problems[0]
     (folder / "structure-names.txt").write_text("left = Parotid_L")
     assert_masks(only_case(folder.parent), {LEFT: masks[LEFT]})
 
@@ -120,14 +118,14 @@ def test_names_of_a_case_come_before_the_callers_and_those_before_the_atlass(fol
     (folder.parent / "structure-names.txt").write_bytes(text.encode())
     assert only_case(folder.parent).structures == {LEFT: "Drüse A"}
     assert only_case(folder.parent, {LEFT: "B"}).structures == {LEFT: "B"}
-    assert 'no structure is called "X"' in only_case(folder.parent, {RIGHT: "X"}).problems[0]
+    assert "no structure is called “X”" in only_case(folder.parent, {RIGHT: "X"}).problems[0]
     (folder / "structure-names.txt").write_text("left=C")
     assert only_case(folder.parent, {LEFT: "B"}).structures == {LEFT: "C"}
 
 
 @pytest.mark.parametrize(
     ("content", "fault"),
-    [(b"links = A", "line 1"), (b"left = A\nleft = B", "line 2"), (b"left =", "line 1"), (b"left = Dr\xfcse", "UTF-8")],
+    [(b"links = A", "line 1"), (b"left = A\nleft = B", "line 2"), (b"left =", "line 1"), (b"reviewed = ?", "line 1")],
 )
 def test_a_names_file_that_is_not_understood_is_refused(folder, content, fault):
     (folder / "structure-names.txt").write_bytes(content)
@@ -139,7 +137,7 @@ def test_other_label_values_are_not_guessed_but_can_be_named(folder, masks):
     write(label_map(masks, {LEFT: 7, RIGHT: 1}), folder / "labels.nrrd")
     case = only_case(folder.parent)
     assert case.masks == {}
-    assert "labels:1, labels:7" in case.problems[0]
+    assert "“labels:1”, “labels:7”" in case.problems[0]
     assert_masks(only_case(folder.parent, {LEFT: "7", RIGHT: "labels:1"}), masks)
 
 
@@ -156,10 +154,15 @@ def test_contours_whose_scan_is_missing_do_not_pass_to_another(ct, masks, labels
     assert find_cases(tmp_path)[0].files == (tmp_path / "p.nrrd",)
 
 
-def test_named_glands_come_before_a_label_map(folder, masks, labels):
-    write(labels, folder / "labels.nrrd")
-    write(masks[RIGHT], folder / "Parotid_R.nrrd")
-    assert only_case(folder.parent).structures == {RIGHT: "Parotid_R"}
+@pytest.mark.parametrize("name", ["labels.nrrd", "dr-lee.nii.gz"])
+def test_a_named_gland_and_a_label_map_that_differ_are_a_conflict(folder, masks, labels, name):
+    write(labels, folder / name)
+    write(masks[LEFT], folder / "Parotid_L.nrrd")
+    write(sitk.BinaryErode(masks[RIGHT]), folder / "Parotid_R.nrrd")
+    case = only_case(folder.parent)
+    assert_masks(case, {LEFT: masks[LEFT]})
+    assert "2 structures may be the right gland" in case.problems[0]
+    assert_masks(only_case(folder.parent, {RIGHT: "2"}), masks)
 
 
 def test_segments_are_found_by_name_or_terminology(folder, masks):

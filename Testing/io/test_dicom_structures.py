@@ -39,9 +39,9 @@ def test_only_the_glands_are_parsed_and_by_roi_number(ct, masks, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["CLOSED_PLANAR", "CLOSEDPLANAR_XOR"])
-def test_holes_and_empty_slices_stay_empty(ct, masks, tmp_path, kind):
+def test_holes_stay_empty(ct, masks, tmp_path, kind):
     hollow = voxels(masks[LEFT])
-    hollow[8:12, 15:19, 32:35] = hollow[7] = 0
+    hollow[8:12, 15:19, 32:35] = 0
     case = contoured(ct, tmp_path, {"Parotid_L": outlines(like(hollow, ct))}, kind)
     assert np.array_equal(voxels(case.masks[LEFT]), hollow)
 
@@ -54,15 +54,14 @@ def test_fractions_of_a_millimetre_count_on_oblique_slices(ct, masks, tmp_path):
     assert np.array_equal(voxels(case.masks[LEFT]), voxels(masks[LEFT]))
 
 
-@pytest.mark.parametrize("drawn", [range(20), [6, 7, 8, 9, 11, 13, 14], [6, 8, 10, 12, 14]])
+@pytest.mark.parametrize("drawn", [range(20), [6, 7, 8, 9, 11, 13, 14], [6, 8, 10, 12, 14], [6, 9, 11, 14]])
 @pytest.mark.parametrize("slices", [range(20), [0, 2, 5, 6, 7, 8, 9, 11, 13, 14, 15, 19]])
 def test_missing_slices_and_sparse_contours_leave_no_stripes(ct, tmp_path, slices, drawn):
     column = np.zeros_like(voxels(ct), np.uint8)
     column[6:15, 10:20, 30:36] = 1
     kept = column * np.isin(np.arange(20), drawn)[:, None, None]
     case = contoured(ct, tmp_path, {"Parotid_L": outlines(like(kept, ct))}, slices=slices)
-    left_out_on_purpose = len(drawn) == 7 and len(slices) == 20
-    assert np.array_equal(voxels(case.masks[LEFT]), kept if left_out_on_purpose else column)
+    assert np.array_equal(voxels(case.masks[LEFT]), column)
 
 
 def test_contours_across_the_slices_are_refused(ct, masks, tmp_path):
@@ -88,7 +87,7 @@ def test_one_name_in_two_structure_sets_is_chosen_by_file(ct, masks, tmp_path):
         save(structure_set(series, {"Parotid_L": outlines(mask), "Parotid_R": outlines(masks[RIGHT])}), tmp_path / name)
     case = read(tmp_path)
     assert list(case.masks) == [RIGHT]
-    assert "RS1.dcm:Parotid_L, RS2.dcm:Parotid_L" in case.problems[0]
+    assert "“RS1.dcm:Parotid_L”, “RS2.dcm:Parotid_L”" in case.problems[0]
     assert dice(read(tmp_path, {LEFT: "RS2.dcm:Parotid_L"}).masks[LEFT], masks[LEFT]) == 1
 
 

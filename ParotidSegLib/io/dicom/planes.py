@@ -4,54 +4,64 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 
 from ...errors import ParotidSegError
+from ...volume import Grid, Volume, translation
 from ..gaps import MAX_BRIDGED_GAP_MM
-from ..grid import blank_like, to_index, writable
 from ..scan import Scan
 
 
-def slice_heights(scan: Scan) -> np.ndarray:
-    """Where the original slices lie."""
+def slice_corners(scan: Scan) -> np.ndarray:
+    """The volume's (z, y, x) indices of the first pixel of each original slice."""
+    grid = scan.volume.grid
     if scan.series is None:
-        return np.arange(scan.image.GetDepth(), dtype=float)
-    return to_index(scan.image, scan.series.positions_lps)[:, 2]
+        return np.arange(grid.shape[0])[:, None] * np.array([1.0, 0, 0])
+    return grid.indices(scan.series.positions_lps)
 
 
 def nearest_planes(scan: Scan) -> np.ndarray:
     """The plane of the volume that stands for each original slice."""
-    return np.clip(np.rint(slice_heights(scan)), 0, scan.image.GetDepth() - 1).astype(int)
+    return np.clip(np.rint(slice_corners(scan)[:, 0]), 0, scan.volume.grid.shape[0] - 1).astype(int)
 
 
-def plane_height(indices_xyz: np.ndarray, known: Mapping[float, object], path: Path) -> float:
+def is_resampled(scan: Scan) -> bool:
+    """Whether the volume's planes are not the original slices."""
+    corners = slice_corners(scan)
+    corners[:, 0] -= np.arange(len(corners))
+    return len(corners) != scan.volume.grid.shape[0] or bool(np.abs(corners).max() > 0.1)
+
+
+def plane_height(indices: np.ndarray, known: Mapping[float, object], path: Path) -> float:
     """The height of a flat shape: one of those `known`, if it differs from that only by rounding."""
-    if np.ptp(indices_xyz[:, 2]) > 0.5:
+    if np.ptp(indices[:, 0]) > 0.5:
         raise ParotidSegError(f"{path} is not drawn in the planes of the CT's slices; export it on the planning CT")
-    height = float(indices_xyz[:, 2].mean())
+    height = float(indices[:, 0].mean())
     return next((other for other in known if abs(other - height) < 0.1), height)
 
 
-def stack(planes: Mapping[float, np.ndarray], corner_xy: tuple[int, int], scan: Scan) -> sitk.Image:
-    """A mask from planes of one shape whose first pixel is at `corner_xy`. Each voxel follows the nearest plane.
+def window(indices: np.ndarray, grid: Grid) -> tuple[np.ndarray, tuple[int, ...]]:
+    """The (y, x) corner and the shape of the box around some points, up to one pixel beyond the grid's edges."""
+    ends = np.floor(indices[:, 1:].min(axis=0)), np.ceil(indices[:, 1:].max(axis=0))
+    first, last = np.clip(ends, -1, grid.shape[1:]).astype(int)
+    return first, tuple((last - first + 1).tolist())
 
-    An original slice with nothing drawn on it counts as an empty plane, unless the whole structure was drawn at a
-    wider pitch than the slices.
+
+def stack(planes: Mapping[float, np.ndarray], corner_yx: np.ndarray, scan: Scan) -> Volume:
+    """A mask from planes of one shape whose first pixel is at `corner_yx`. Each voxel follows the nearest plane.
+
+    An original slice with nothing drawn on it counts as an empty plane. What is drawn just beyond an end of the scan
+    goes into one more plane there, which shows that the structure is cut off.
     """
-    mask, slices = blank_like(scan.image), slice_heights(scan)
-    depth = scan.image.GetDepth()
+    grid, slices = scan.volume.grid, slice_corners(scan)[:, 0]
+    depth, reach = grid.shape[0], max(MAX_BRIDGED_GAP_MM / grid.spacing_mm[0], 1.5)
+    voxels = np.zeros((depth + 2, *next(iter(planes.values()), np.zeros((1, 1))).shape), bool)
     drawn = np.array(sorted(height for height in planes if -0.5 <= height <= depth - 0.5))
-    if not drawn.size:
-        return mask
     empty = np.ones(len(slices), bool)
     empty[np.abs(slices[:, None] - drawn).argmin(axis=0)] = False
-    pitches = np.diff(drawn)
-    if len(pitches) > 2 and pitches.min() * scan.image.GetSpacing()[2] <= MAX_BRIDGED_GAP_MM:
-        for index in np.flatnonzero(pitches < 1.05 * pitches.min()):
-            empty &= (slices < drawn[index]) | (slices > drawn[index + 1])
     nearest = np.abs(np.arange(depth)[:, None] - np.concatenate([drawn, slices[empty]])).argmin(axis=1)
-    voxels = writable(mask)[:, corner_xy[1] :, corner_xy[0] :]
     for z in np.flatnonzero(nearest < len(drawn)):
-        plane = planes[drawn[nearest[z]]]
-        voxels[z, : plane.shape[0], : plane.shape[1]] = plane
-    return mask
+        voxels[z + 1] = planes[drawn[nearest[z]]]
+    for height, plane in planes.items():
+        if -reach <= height < -0.5 or depth - 0.5 < height <= depth - 1 + reach:
+            voxels[0 if height < 0 else -1] |= plane
+    return Volume(voxels, Grid(voxels.shape, grid.index_to_world @ translation(np.array([-1, *corner_yx]))))

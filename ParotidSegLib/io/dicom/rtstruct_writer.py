@@ -7,19 +7,19 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
-import SimpleITK as sitk
 from pydicom import Dataset
 from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 
 from ... import __version__
 from ...sides import Side
-from ...volume import bounding_box
-from ..grid import to_lps
+from ...volume import Volume, bounding_box, transform
+from ..provenance import Mark
 from ..scan import Scan
 from .file import CT_IMAGE_STORAGE, DicomFile, text
 from .identity import item, patient_and_study
-from .planes import nearest_planes, slice_heights
+from .marks import MANUFACTURER
+from .planes import nearest_planes, slice_corners
 from .polygons import trace
 from .series import DicomSeries
 
@@ -27,7 +27,7 @@ _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 
 
 def write_structure_set(
-    path: Path, labels: sitk.Image, scan: Scan, series: DicomSeries, names: Mapping[Side, str]
+    path: Path, labels: Volume, scan: Scan, series: DicomSeries, names: Mapping[Side, str], mark: Mark
 ) -> None:
     dataset, now = patient_and_study(series, names.values()), datetime.now()
     date, time = now.strftime("%Y%m%d"), now.strftime("%H%M%S")
@@ -50,7 +50,7 @@ def write_structure_set(
             SeriesNumber=1,
             SeriesDescription="ParotidSeg",
             OperatorsName="",
-            Manufacturer="ParotidSeg",
+            Manufacturer=MANUFACTURER,
             ManufacturerModelName="ParotidSeg",
             SoftwareVersions=__version__,
             StructureSetLabel="ParotidSeg",
@@ -65,7 +65,8 @@ def write_structure_set(
                     ROINumber=side.value,
                     ReferencedFrameOfReferenceUID=series.frame_uid,
                     ROIName=name,
-                    ROIGenerationAlgorithm="AUTOMATIC",
+                    ROIDescription=str(mark.of(side)),
+                    ROIGenerationAlgorithm=mark.glands[side].origin.dicom_term,
                 )
                 for side, name in names.items()
             ],
@@ -94,16 +95,16 @@ def _reference(file: DicomFile) -> Dataset:
     )
 
 
-def _contours(labels: sitk.Image, scan: Scan, series: DicomSeries) -> dict[Side, dict[str, list[Dataset]]]:
+def _contours(labels: Volume, scan: Scan, series: DicomSeries) -> dict[Side, dict[str, list[Dataset]]]:
     """Each side's ContourSequence, which is left out rather than empty."""
-    voxels = sitk.GetArrayViewFromImage(labels)
+    voxels = labels.array
     z, y, x = bounding_box(voxels)
     contours: dict[Side, dict[str, list[Dataset]]] = {side: {} for side in Side}
-    for file, height, plane in zip(series.slices, slice_heights(scan), nearest_planes(scan), strict=True):
+    for file, height, plane in zip(series.slices, slice_corners(scan)[:, 0], nearest_planes(scan), strict=True):
         for side in Side if z.start <= plane < z.stop else ():
             for polygon in trace(voxels[plane, y, x] == side.value):
                 indices = np.column_stack(
-                    [polygon[:, 0] + x.start, polygon[:, 1] + y.start, np.full(len(polygon), height)]
+                    [np.full(len(polygon), height), polygon[:, 1] + y.start, polygon[:, 0] + x.start]
                 )
                 contour = item(
                     ContourImageSequence=[_reference(file)],
@@ -111,7 +112,7 @@ def _contours(labels: sitk.Image, scan: Scan, series: DicomSeries) -> dict[Side,
                     NumberOfContourPoints=len(polygon),
                 )
                 # Implicit VR stores no type, so the decimal strings can go in as bytes, which is many times faster.
-                contour.add_new("ContourData", "OB", _decimal_strings(to_lps(scan.image, indices)))
+                contour.add_new("ContourData", "OB", _decimal_strings(transform(labels.grid.index_to_world, indices)))
                 contours[side].setdefault("ContourSequence", []).append(contour)
     return contours
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ...errors import ParotidSegError
+from ...privacy import quoted
 from ..scan import Scan
-from ..structures.choice import Structure
+from ..structures.structure import Structure
 from .file import DicomFile
 from .rtstruct_reader import read_structure_set
 from .seg_reader import read_segmentation
@@ -23,8 +24,9 @@ def dicom_structures(headers: Sequence[DicomFile], scan: Scan) -> list[Structure
             else ("frame of reference", frame_uids, scan.series.frame_uid)
         )
         raise ParotidSegError(
-            f"{files[0].path} belongs to {kind} {', '.join(sorted(theirs))}, but the CT in {scan.files[0].parent} is "
-            f"{kind} {ours}; export the structures together with the CT that they were drawn on"
+            f"{files[0].path} belongs to {kind} {quoted(', '.join(sorted(theirs)))}, but the CT in "
+            f"{scan.files[0].parent} is {kind} {quoted(ours)}; export the structures with the CT "
+            "that they were drawn on"
         )
     readers = {"RTSTRUCT": read_structure_set, "SEG": read_segmentation}
     return [structure for file in own for structure in readers[file.modality](file.path, scan)]

@@ -5,54 +5,44 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-import SimpleITK as sitk
-
-from ...sides import PAROTID_SNOMED_CODE, Side
-from ..grid import directions
+from ...sides import Side
+from ...volume import Grid
 from ..listing import unreadable
-
-PAROTID_CODES = (PAROTID_SNOMED_CODE, "T-61100")
-SIDE_CODES = {
-    Side.LEFT.snomed_code: Side.LEFT,
-    "G-A101": Side.LEFT,
-    Side.RIGHT.snomed_code: Side.RIGHT,
-    "G-A100": Side.RIGHT,
-}
-"""SNOMED CT codes, and the SNOMED RT codes of older files."""
+from ..provenance import TAG, Mark
+from .names import segment_side
 
 
 @dataclass(frozen=True)
 class Segment:
     name: str
-    coded: Side | None
+    side: Side | None
     layer: int
     value: int
+    mark: Mark | None
 
 
-def read_segments(header: sitk.ImageFileReader, path: Path) -> list[Segment]:
-    fields = {key: header.GetMetaData(key) for key in header.GetMetaDataKeys() if key.isascii()}
+def read_segments(fields: Mapping[str, str], path: Path) -> list[Segment]:
     segments = []
     for number in sorted(int(found[1]) for key in fields if (found := re.fullmatch(r"Segment(\d+)_Name", key))):
         # Before Slicer 4.11 each segment had a layer of its own, with the value 1.
         layer = fields.get(f"Segment{number}_Layer", "0" if f"Segment{number}_LabelValue" in fields else str(number))
         value = fields.get(f"Segment{number}_LabelValue", "1")
-        if not (layer.isdecimal() and value.isdecimal() and int(layer) < header.GetNumberOfComponents()):
+        if not (layer.isdecimal() and value.isdecimal()):
             raise unreadable(path, f"the layer or value of segment {number} is impossible")
-        coded = _coded_side(fields.get(f"Segment{number}_Tags", ""))
-        name = fields[f"Segment{number}_Name"].encode(errors="replace").decode()
-        segments.append(Segment(name, coded, int(layer), int(value)))
+        tags = dict(tag.partition(":")[::2] for tag in fields.get(f"Segment{number}_Tags", "").split("|"))
+        name = fields[f"Segment{number}_Name"]
+        side = segment_side(name, tags.get("TerminologyEntry", ""))
+        segments.append(Segment(name, side, int(layer), int(value), Mark.parse(tags.get(TAG, ""))))
     return segments
 
 
-def describe_segments(labels: sitk.Image, names: Mapping[Side, str]) -> None:
-    """Give a label map one segment for each of `names`."""
-    extent = [bound for length in labels.GetSize() for bound in (0, length - 1)]
-    index_to_lps = np.column_stack([directions(labels) * labels.GetSpacing(), labels.GetOrigin()])
-    index_to_ras = (index_to_lps * [[-1], [-1], [1]] + 0.0).ravel().tolist()
+def segment_fields(grid: Grid, names: Mapping[Side, str], mark: Mark) -> dict[str, str]:
+    """The header fields that give a label map one segment for each of `names`."""
+    extent = [bound for length in grid.shape[::-1] for bound in (0, length - 1)]
+    index_to_ras = (grid.index_to_world[:3, [2, 1, 0, 3]] * [[-1], [-1], [1]] + 0.0).ravel().tolist()
     geometry = "".join(f"{number};" for number in [*index_to_ras, 0, 0, 0, 1, *extent])
     fields = {
-        "Segmentation_ConversionParameters": f"Reference image geometry|{geometry}|The grid of the CT&",
+        "Segmentation_ConversionParameters": f"Reference image geometry|{geometry}|The CT's grid&",
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
@@ -67,13 +57,7 @@ def describe_segments(labels: sitk.Image, names: Mapping[Side, str]) -> None:
             "Layer": "0",
             "LabelValue": str(side.value),
             "Extent": " ".join(map(str, extent)),
-            "Tags": f"TerminologyEntry:{side.terminology}|",
+            "Tags": f"{TAG}:{mark.of(side)}|TerminologyEntry:{side.terminology}|",
         }
         fields |= {f"Segment{number}_{key}": value for key, value in segment.items()}
-    for key, value in fields.items():
-        labels.SetMetaData(key, value)
-
-
-def _coded_side(tags: str) -> Side | None:
-    entry = re.search(r"TerminologyEntry:[^~|]*~[^~|]*~[^^|]*\^([^^|]*)\^[^~|]*~[^^|]*\^([^^|]*)\^", tags)
-    return SIDE_CODES.get(entry[2]) if entry and entry[1] in PAROTID_CODES else None
+    return fields
