@@ -89,7 +89,7 @@ def test_bad_input_gets_a_message_and_no_file(tmp_path, monkeypatch, command, wo
     (tmp_path / "junk.nrrd").write_text("junk")
     (tmp_path / "empty").mkdir()
     code, _, error = command("segment", *words.split())
-    assert (code, message in error) == (1, True), error
+    assert (code, message in error) == (2 if "--atlas" in message else 1, True), error
     assert not (tmp_path / "out").exists()
 
 
