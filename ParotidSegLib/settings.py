@@ -161,8 +161,15 @@ class Settings:
 
     @property
     def in_effect(self) -> dict[str, Any]:
-        """The values that the method uses, defaults included."""
-        return {option.name: getattr(self, option.name) for option in OPTIONS if self.method in option.methods}
+        """The values that the method uses and no other setting switches off, defaults included."""
+        switched_off = {
+            "radius_mm": self.search != "bounded" or self.radius_voxels > 0,
+            "radius_voxels": self.search != "bounded",
+            "location_weight": self.method == "nlm" and not self.location,
+            "feature_weight": NO_FEATURE in self.feature,
+        }
+        used = [option.name for option in OPTIONS if self.method in option.methods]
+        return {name: getattr(self, name) for name in used if not switched_off.get(name)}
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -175,11 +182,11 @@ class Settings:
         return " ".join([self.method, *self.to_arguments()[0 if self.method == METHODS[0] else 2 :]])
 
     def to_arguments(self) -> list[str]:
-        """The command's options for the settings that differ from the defaults and that the method uses."""
+        """The command's options for the settings that differ from the defaults and are in effect."""
         arguments = []
         for option in OPTIONS:
             value = getattr(self, option.name)
-            if value == option.default or self.method not in option.methods:
+            if value == option.default or option.name not in self.in_effect:
                 continue
             if isinstance(value, bool):
                 arguments.append(option.flag if value else "--no-" + option.flag[2:])

@@ -92,7 +92,7 @@ def test_the_identity_follows_what_decides_a_contour_and_nothing_else(tmp_path):
     others = [
         model.with_cut(0.3),
         replace(model, settings=replace(model.settings, neighbours=3)),
-        replace(model, settings=replace(model.settings, radius_voxels=3)),
+        replace(model, settings=replace(model.settings, search="full")),
         replace(model, learned=model.learned | {"labels": model.learned["labels"][::-1]}),
         replace(model, space=replace(model.space, voxel_mm=2 * model.space.voxel_mm)),
     ]
