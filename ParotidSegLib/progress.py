@@ -5,6 +5,8 @@ from typing import TypeVar
 
 Progress = Callable[[float, str], None]
 """Called with the fraction done and the name of the step. It may raise `Cancelled`."""
+Notify = Callable[[str], None]
+"""Called with each thing that the user should know of, such as a case that is left out."""
 _Item = TypeVar("_Item")
 
 

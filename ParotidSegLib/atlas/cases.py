@@ -7,34 +7,54 @@ from functools import partial
 from pathlib import Path
 
 from ..archive import FAULTS
+from ..errors import FileInUse
+from ..privacy import shareable
 from ..progress import Progress, silent
 from ..sides import Side
 from ..workers import CRASHED, in_workers
-from .cache import cache_folder, case_key, drop_stale, key_of
+from .cache import AtlasCache, code_key, files_key, key_of, sweep
+from .folder import list_atlas
+from .patients import Patient, read_patient
 from .prepared import PreparedCase, prepare
-from .reading import find_cases
 
 _WORTH_WORKERS_BYTES = 20_000_000
+"""Less than this is read sooner than worker processes start."""
 
 
 class Atlas:
-    """`names` gives the glands' structure names outright."""
+    """`names` gives the glands' structure names outright, and `reviewed` admits ParotidSeg's unedited contours."""
 
-    def __init__(self, folder: Path | str, names: Mapping[Side, str] | None = None) -> None:
+    def __init__(self, folder: Path | str, names: Mapping[Side, str] | None = None, reviewed: bool = False) -> None:
+        sweep()
         self.folder = Path(folder).absolute()
-        self.cases = {case.name: case for case in find_cases(self.folder, names)}
-        self._keys = {name: case_key(case) for name, case in self.cases.items()}
-        self.key = key_of(self._keys)
-        self.cache = cache_folder(self.folder)
-        drop_stale(self.cache, [self.key, *self._keys.values()])
+        listing = list_atlas(self.folder, names, reviewed=reviewed)
+        self.cases = {case.name: case for case in listing.cases}
+        self.passed_over = listing.passed_over
+        self._cache = AtlasCache(self.folder)
+        self._files = {name: files_key(case.files) for name, case in self.cases.items()}
+        self._choices = {name: key_of(sorted(case.names.items()), case.reviewed) for name, case in self.cases.items()}
+        self.prune_cache()
+
+    def cache_entry(self, options: object, kind: str) -> Path:
+        """The place for what is made from the whole atlas with these options."""
+        return self._cache.entry(key_of(self._files), key_of(code_key(), self._choices, options), kind)
+
+    def prune_cache(self) -> None:
+        self._cache.prune({key_of(self._files), *self._files.values()})
+
+    def shareable(self, name: str, message: str) -> str:
+        return shareable(message, name, self.cases[name].path, self.cases[name].files)
 
     def prepared(self, alignment: str, progress: Progress = silent) -> dict[str, PreparedCase]:
         """Every case by name. Only those that are new or changed are read. A duplicate keeps no gland."""
-        paths = {name: self.cache / f"{key}.{alignment}.case" for name, key in self._keys.items()}
+
+        def entry(name: str) -> Path:
+            return self._cache.entry(self._files[name], key_of(code_key(), self._choices[name], alignment), "case")
+
         done = {}
-        for name, path in paths.items():
+        for name in self.cases:
             with suppress(*FAULTS):
-                done[name] = PreparedCase.load(path)
+                done[name] = PreparedCase.load(entry(name))
         missing = {name: case for name, case in self.cases.items() if name not in done}
         size = sum(path.stat().st_size for case in missing.values() for path in case.files if path.exists())
         work = partial(prepare, alignment=alignment)
@@ -44,27 +64,31 @@ class Atlas:
         progress(0, "Reading and aligning the atlas")
         for name, case in outcomes:
             done[name] = case = case or PreparedCase([f"unreadable: {CRASHED}"])
-            if case.scan_digest:
-                case.save(paths[name])
-            progress(len(done) / len(paths), "Reading and aligning the atlas")
-        first: dict[str | None, str] = {}
-        for name in sorted(self.cases, key=lambda name: -len(done[name].glands)):
-            case = done[name]
-            if case.scan_digest and first.setdefault(case.scan_digest, name) != name:
-                problem = f"duplicate scan: the same as {first[case.scan_digest]}"
-                done[name] = replace(case, problems=[*case.problems, problem], glands={})
-        return {name: done[name] for name in self.cases}
+            # A case whose problems name its files is read again next time, so that the names are not stored.
+            if case.scan_digest and all(self.shareable(name, problem) == problem for problem in case.problems):
+                with suppress(FileInUse):  # by another command, which wrote the same
+                    case.save(entry(name))
+            progress(len(done) / len(self.cases), "Reading and aligning the atlas")
+        self.prune_cache()
+        return _without_duplicates({name: done[name] for name in self.cases})
+
+    def patients(self, cases: Mapping[str, PreparedCase]) -> dict[str, Patient]:
+        """Of the DICOM cases."""
+        return {
+            name: read_patient(self.cases[name].files[case.slice_number])
+            for name, case in cases.items()
+            if case.slice_number is not None
+        }
 
 
-def patient_numbers(cases: Iterable[PreparedCase]) -> list[int]:
-    """A number for each case, which cases with the same DICOM patient ID or the same scan share."""
-    numbers: dict[object, int] = {}
-    result = []
-    for index, case in enumerate(cases):
-        keys = [key for key in (case.patient_key, case.scan_digest) if key]
-        result.append(min((numbers[key] for key in keys if key in numbers), default=index))
-        numbers |= dict.fromkeys(keys, result[-1])
-    return result
+def _without_duplicates(cases: dict[str, PreparedCase]) -> dict[str, PreparedCase]:
+    """Of the copies of one scan, the one with the most glands keeps them."""
+    first: dict[str, str] = {}
+    for name, case in sorted(cases.items(), key=lambda item: -len(item[1].glands)):
+        if case.scan_digest and first.setdefault(case.scan_digest, name) != name:
+            problem = f"duplicate scan: the same as {first[case.scan_digest]}"
+            cases[name] = replace(case, problems=[*case.problems, problem], glands={})
+    return cases
 
 
 @dataclass(frozen=True)
@@ -80,9 +104,17 @@ class CaseCheck:
 
 
 def check_atlas(
-    folder: Path | str, *, names: Mapping[Side, str] | None = None, progress: Progress = silent
+    folder: Path | str,
+    *,
+    names: Mapping[Side, str] | None = None,
+    reviewed: bool = False,
+    progress: Progress = silent,
 ) -> list[CaseCheck]:
     """What training would find in each case. It leaves out the glands and cases that have a problem."""
+    return check_cases(Atlas(folder, names, reviewed), progress)
+
+
+def check_cases(atlas: Atlas, progress: Progress = silent) -> list[CaseCheck]:
     return [
         CaseCheck(
             name,
@@ -92,5 +124,5 @@ def check_atlas(
             case.volumes_ml.get("right"),
             case.problems,
         )
-        for name, case in Atlas(folder, names).prepared("affine", progress).items()
+        for name, case in atlas.prepared("affine", progress).items()
     ]

@@ -29,7 +29,6 @@ class PreparedCase:
     volumes_ml: dict[str, float] = field(default_factory=dict)
     scan_digest: str | None = None
     """None if the case could not be read."""
-    patient_key: str | None = None
     glands: dict[Side, tuple[Region, Volume]] = field(default_factory=dict)
     """The region and the mask of each gland that passed the checks."""
     slice_number: int | None = None
@@ -66,7 +65,6 @@ def prepare(case: AtlasCase, alignment: str) -> PreparedCase:
         {side.word: name for side, name in content.structures.items()},
         {side.word: volume_ml(mask) for side, mask in content.glands.items()},
         scan_digest(scan),
-        scan.series.patient_key if scan.series else None,
         slice_number=case.files.index(scan.series.slices[0].path) if scan.series else None,
     )
     try:

@@ -1,125 +1,195 @@
 """One case of a batch: whether it needs doing, and doing it so that a kill at any moment loses nothing."""
 
-import hashlib
-import json
-import shutil
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from .. import __version__
-from ..errors import ParotidSegError
-from ..files import PARTIAL_PREFIX, atomic, check_output, write_bytes
+from ..files import atomic, clear_partials, remove
 from ..io.labels import write_labels
-from ..io.scan import read_scan
-from ..model import Model, load_model
+from ..io.listing import entries
+from ..io.outputs import check_output, marked_png
+from ..io.scan import Scan
+from ..model import Model
+from ..privacy import explained, shareable
 from ..reports.preview import preview_png
 from ..review import GlandReport
 from ..segmentation import segment
 from ..sides import Side
-from ..volume import Volume
-from .folder import input_files
+from .folder import Case, files_to_read
+from .record import EARLIER, OTHER_SCAN, PREVIEW, RECORD, Recipe, Record, digest_of, remarks, set_aside
 
-RECORD = "record.json"
-PREVIEW = "preview.png"
-
-
-def digest_of(paths: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+DONE, SKIPPED, FAILED, PASSED_OVER = "done", "skipped", "failed", "passed over"
 
 
 @dataclass(frozen=True)
 class Order:
-    """What is asked of every case."""
+    """What is asked of every case. It carries the model itself, whose file may go while the batch runs."""
 
     out: Path
-    model_file: Path
-    model_digest: str
+    source: str
+    """A key of the folder of scans."""
+    model: Model
     labels_name: str
     dicom_seg: bool
     sides: tuple[Side, ...]
     names: dict[Side, str]
     overwrite: bool
 
+    @property
+    def recipe(self) -> Recipe:
+        structures = {side.word: self.names[side] for side in self.sides}
+        return Recipe(__version__, self.model.identity, structures, self.dicom_seg)
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """`status` is done, skipped (it was already done) or failed."""
-
     name: str
+    """That of the case's folder of results."""
     status: str
+    """done, skipped (it was already done), failed, or passed over (it is no scan)."""
     message: str = ""
+    """Fit to share: it holds no path from inside the case, and no text from its files."""
     glands: list[GlandReport] = field(default_factory=list)
+    error: str = ""
+    """A failure's whole message, for the user's own screen."""
 
 
-@lru_cache(maxsize=1)
-def _model(path: Path, digest: str) -> Model:
-    if digest_of([path]) != digest:
-        raise ParotidSegError(f"the model {path} changed during the batch; run the batch again")
-    return load_model(path)
+_in_use: dict[str, Model] = {}
+"""A worker gets a copy of the model with each case. It goes on with the first, whose search index is built."""
 
 
-def run_case(order: Order, case: tuple[str, Path]) -> Outcome:
-    name, source = case
+def run_case(order: Order, case: Case) -> Outcome:
+    if order.model.identity not in _in_use:
+        _in_use.clear()
+    job = _Job(replace(order, model=_in_use.setdefault(order.model.identity, order.model)), case)
     try:
-        return _run(order, name, source)
-    except (ParotidSegError, OSError) as error:
-        return Outcome(name, "failed", str(error))
+        return job.run()
     except Exception as error:  # one case must never end the batch
-        return Outcome(name, "failed", f"unexpected {type(error).__name__}: {error}")
+        return job.failure(explained(error))
 
 
-def _read_record(folder: Path) -> dict[str, Any]:
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-        return record | {"files": dict(record["files"]), "glands": [GlandReport(**row) for row in record["glands"]]}
-    except (OSError, ValueError, KeyError, TypeError):
-        return {"files": {}}
+class _Job:
+    def __init__(self, order: Order, case: Case) -> None:
+        self.order, self.case = order, case
+        self.folder = order.out / case.name
+        self.inputs: list[Path] = []
+        self._scan: Scan | None = None
 
+    def run(self) -> Outcome:
+        self.inputs = self.case.input_files(self.order.out)
+        input_digest = digest_of(self.inputs)
+        self.folder = self._own_folder(input_digest)
+        clear_partials(self.folder)
+        record = self._record_of_this_scan(input_digest)
+        if record and self._is_done(record):
+            if record != Record.read(self.folder):
+                record.write(self.folder)
+            return self._outcome(SKIPPED, record)
+        ours = record.unedited(self.folder) | {RECORD} if record else set()
+        for name in {self.order.labels_name, PREVIEW, RECORD} - ours:
+            check_output(self.folder / name, overwrite=self.order.overwrite, inputs=self.inputs)
+        return self._outcome(DONE, self._segment(record, input_digest))
 
-def _run(order: Order, name: str, source: Path) -> Outcome:
-    """The record is written first and names each file by its checksum, which tells our files from the user's."""
-    folder, inputs = order.out / name, input_files(source, exclude=order.out)
-    origin = {
-        "version": __version__,
-        "input": digest_of(inputs),
-        "model": order.model_digest,
-        "structures": {side.word: order.names[side] for side in order.sides},
-        "dicom_seg": order.dicom_seg,
-    }
-    for leftover in folder.glob(f"{PARTIAL_PREFIX}*"):
-        shutil.rmtree(leftover)
-    record = _read_record(folder)
-    current = all(record.get(key) == value for key, value in origin.items())
-    present = {path.name: path for path in folder.glob("*") if path.name in record["files"]}
-    ours = {file: path for file, path in present.items() if digest_of([path]) == record["files"][file]}
-    if current and {order.labels_name, PREVIEW} <= present.keys() and not order.overwrite:
-        edited = "" if order.labels_name in ours else f"{order.labels_name} has changed since it was written"
-        return Outcome(name, "skipped", edited, record["glands"])
-    for file in {order.labels_name, PREVIEW} - ours.keys():
-        check_output(folder / file, overwrite=order.overwrite, inputs=inputs)
-    if record.get("input") != origin["input"]:
-        _remove(ours.values())  # contours of another scan must not outlive a failure on this one
+    def failure(self, error: str) -> Outcome:
+        message = "; ".join([self._shareable(error), *self._remarks(None)])
+        return Outcome(self.folder.name, FAILED, message, error=error)
 
-    model, scan = _model(order.model_file, order.model_digest), read_scan(source)
-    result = segment(scan, model, sides=order.sides)
-    with atomic(folder / order.labels_name) as labels, atomic(folder / PREVIEW) as preview:
-        write_labels(labels, result.labels, scan, dicom_seg=order.dicom_seg, names=order.names)
-        preview.write_bytes(preview_png(Volume.view_of(scan.image), result.masks))
-        files = (record["files"] if current else {}) | {path.name: digest_of([path]) for path in (labels, preview)}
-        glands = [asdict(gland) for gland in result.glands.values()]
-        _remove([folder / order.labels_name, *([] if current else ours.values())])
-        content = origin | {"settings": asdict(model.settings), "files": files, "glands": glands}
-        write_bytes(folder / RECORD, json.dumps(content, indent=1).encode())
-    return Outcome(name, "done", glands=list(result.glands.values()))
+    def scan(self) -> Scan:
+        self._scan = self._scan or self.case.read(self.inputs)
+        return self._scan
 
+    def _own_folder(self, input_digest: str) -> Path:
+        """The one of the case's name, unless that belongs to a scan from another folder of scans."""
+        own = self.order.out / f"{self.case.name}-{self.order.source}"
+        record = Record.read(self.folder)
+        is_taken = record and record.source not in ("", self.order.source) and record.input != input_digest
+        return own if is_taken or own.is_dir() else self.folder
 
-def _remove(paths: Iterable[Path]) -> None:
-    for path in paths:
-        path.unlink(missing_ok=True)
+    def _record_of_this_scan(self, input_digest: str) -> Record | None:
+        """Another scan's results are set aside, even if this one cannot be read: they must not pass for its own."""
+        found = Record.read(self.folder)
+        if found is None:
+            return None
+        record = replace(found, input=input_digest, source=self.order.source)
+        if found.input != input_digest and not self._was_read_by_first_version(found):
+            is_same = False
+            try:  # A file beside the scan may be all that has changed.
+                is_same = digest_of(self.scan().files) == found.scan
+            finally:
+                if not is_same:
+                    files = set(entries(self.folder)[0]) - set(self.inputs)
+                    set_aside(self.folder, (path.name for path in files), OTHER_SCAN)
+            if not is_same:
+                return None
+            record = replace(record, notes=self._notes())
+        return record
+
+    def _was_read_by_first_version(self, record: Record) -> bool:
+        """Version 0.1.0 took the digest of a loose series over all the files beside it too."""
+        if record.scan or not self.case.series_files:
+            return False
+        return record.input == digest_of(files_to_read(entries(self.case.path.parent)[0]))
+
+    def _is_done(self, record: Record) -> bool:
+        """Edited labels outlast an upgrade of ParotidSeg, which brings a model that the user did not ask for."""
+        order, wanted = self.order, self.order.recipe
+        if order.overwrite or order.labels_name not in record.files:
+            return False
+        if order.labels_name in record.edited(self.folder):
+            if record.recipe.version != wanted.version:
+                wanted = replace(wanted, version=record.recipe.version, model=record.recipe.model)
+            return record.recipe == wanted
+        return record.recipe == wanted and all((self.folder / name).exists() for name in (order.labels_name, PREVIEW))
+
+    def _segment(self, earlier: Record | None, input_digest: str) -> Record:
+        """The new record is written before the files that it names, so none of ours is ever taken for the user's."""
+        order, scan = self.order, self.scan()
+        result = segment(scan, order.model, sides=order.sides)
+        with atomic(self.folder / order.labels_name) as labels, atomic(self.folder / PREVIEW) as preview:
+            write_labels(labels, result.labels, scan, dicom_seg=order.dicom_seg, names=order.names)
+            preview.write_bytes(marked_png(preview_png(scan.volume, result.masks), result.mark))
+            other_formats = earlier.files if earlier and earlier.recipe == order.recipe else {}
+            record = Record(
+                order.recipe,
+                settings=asdict(order.model.settings),
+                input=input_digest,
+                files=other_formats | {path.name: digest_of([path]) for path in (labels, preview)},
+                glands=list(result.glands.values()),
+                scan=digest_of(scan.files),
+                source=order.source,
+                notes=self._notes(),
+            )
+            self._make_room(earlier)
+            record.write(self.folder)
+        return record
+
+    def _make_room(self, earlier: Record | None) -> None:
+        """Delete only what this version could make again. Anything else that is in the way is set aside."""
+        ours = earlier.unedited(self.folder) if earlier else set()
+        in_the_way = {name for name in (self.order.labels_name, PREVIEW) if (self.folder / name).exists()}
+        if earlier is None:
+            in_the_way |= {RECORD} if (self.folder / RECORD).exists() else set()
+        elif earlier.recipe != self.order.recipe:
+            in_the_way |= ours
+        if in_the_way - ours or (in_the_way and earlier and earlier.recipe.version != __version__):
+            set_aside(self.folder, in_the_way, EARLIER)
+        else:
+            for name in in_the_way:
+                remove(self.folder / name)
+
+    def _notes(self) -> list[str]:
+        return [*map(self._shareable, self.scan().notes), *self.case.unread(self.scan(), self.order.out)]
+
+    def _remarks(self, record: Record | None) -> list[str]:
+        lines = remarks(self.folder, record)
+        if self.folder.name != self.case.name:
+            lines.insert(0, f"this is {self.case.name}, whose name was taken by a scan from another folder")
+        if record and record.recipe.version != __version__:
+            lines.append(f"it was made by version {record.recipe.version}, and stays because it was edited")
+        return lines
+
+    def _outcome(self, status: str, record: Record) -> Outcome:
+        return Outcome(self.folder.name, status, "; ".join(self._remarks(record)), record.glands)
+
+    def _shareable(self, message: str) -> str:
+        return shareable(message, self.case.name, self.case.path, self.inputs, self.folder)

@@ -1,28 +1,70 @@
 """A whole batch."""
 
+import os
+import warnings
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from ..errors import ParotidSegError
 from ..io.labels import check_format, structure_names
-from ..model import BUILTIN_FILE, load_model
-from ..progress import Progress, silent
+from ..model import BUILTIN_FILE, Model, load_model
+from ..progress import Notify, Progress, silent
+from ..reports.publishing import checksum
 from ..sides import Side
 from ..workers import CRASHED, in_workers
-from .case import Order, Outcome, digest_of, run_case
-from .folder import find_scans
+from .case import FAILED, PASSED_OVER, Order, Outcome, run_case
+from .folder import list_batch
 from .summary import check_replaceable, write_summary
 
+_SOURCE_DIGITS = 6
+"""Enough to tell apart the few folders that share an output, and short enough for the end of a case's name."""
 
-def batch_cases(folder: Path, out: Path, overwrite: bool) -> dict[str, Path]:
-    """The scans by case name, once it is clear that the batch may write to `out`."""
-    if folder.resolve() == out.resolve():
-        raise ParotidSegError(f"the output {out} is the folder of scans; choose another")
-    if out.exists() and not out.is_dir():
-        raise ParotidSegError(f"the output {out} is a file; give a folder")
-    check_replaceable(out, overwrite)
-    return find_scans(folder, exclude=out)
+
+@dataclass(frozen=True)
+class Finished:
+    outcomes: list[Outcome]
+    summary: Path
+    sheet: Path
+
+
+class Batch:
+    """Making one lists the scans and refuses a wrong folder or format, before any model is trained for it."""
+
+    def __init__(
+        self, folder: Path | str, out: Path | str, *, extension: str, dicom_seg: bool, overwrite: bool
+    ) -> None:
+        folder, out = Path(folder).absolute(), Path(out).absolute()
+        if folder.resolve() == out.resolve():
+            raise ParotidSegError(f"the output {out} is the folder of scans; choose another")
+        if out.exists() and not out.is_dir():
+            raise ParotidSegError(f"the output {out} is a file; give a folder")
+        check_replaceable(out, overwrite)
+        labels_name, source = f"labels.{extension}", checksum(os.fsencode(folder.resolve()))[:_SOURCE_DIGITS]
+        check_format(Path(labels_name), dicom_seg=dicom_seg)
+        self._listing = list_batch(folder, out)
+        self._order = partial(Order, out, source, labels_name=labels_name, dicom_seg=dicom_seg, overwrite=overwrite)
+
+    def run(
+        self,
+        model: Model,
+        sides: Collection[Side],
+        names: Mapping[Side, str] | None,
+        jobs: int | None,
+        progress: Progress,
+        notify: Notify,
+    ) -> Finished:
+        order = self._order(model, sides=tuple(sides), names=structure_names(names))
+        cases = {case.name: case for case in self._listing.cases}
+        done, step = {}, f"Segmenting {len(cases)} scans"
+        progress(0, step)
+        for name, outcome in in_workers(partial(run_case, order), cases, jobs):
+            done[name] = outcome or Outcome(name, FAILED, CRASHED)
+            progress(len(done) / len(cases), step)
+        outcomes = [done[name] for name in cases]
+        outcomes += [Outcome(name, PASSED_OVER, reason) for name, reason in self._listing.passed_over.items()]
+        return Finished(outcomes, *write_summary(order.out, order.source, outcomes, notify))
 
 
 def run_batch(
@@ -30,6 +72,7 @@ def run_batch(
     out: Path | str,
     model_file: Path | str = BUILTIN_FILE,
     *,
+    cut: float | None = None,
     extension: str = "nrrd",
     dicom_seg: bool = False,
     sides: Collection[Side] = tuple(Side),
@@ -37,27 +80,14 @@ def run_batch(
     jobs: int | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
+    notify: Notify = warnings.warn,
 ) -> list[Outcome]:
-    """Segment every scan that `out` has no current result for. A case that fails is recorded, and the rest go on."""
-    out, model_file, labels_name = Path(out).absolute(), Path(model_file).absolute(), f"labels.{extension}"
-    scans = batch_cases(Path(folder).absolute(), out, overwrite)
-    check_format(Path(labels_name), dicom_seg=dicom_seg)
-    load_model(model_file)
-    order = Order(
-        out,
-        model_file,
-        digest_of([model_file]),
-        labels_name,
-        dicom_seg,
-        tuple(sides),
-        structure_names(names),
-        overwrite,
+    """Segment every scan that `out` has no current result for. A case that fails is recorded, and the rest go on.
+
+    `notify` is told if an earlier summary was kept under another name, or could not be replaced.
+    """
+    batch, model = (
+        Batch(folder, out, extension=extension, dicom_seg=dicom_seg, overwrite=overwrite),
+        load_model(model_file),
     )
-    outcomes = {}
-    progress(0, f"Segmenting {len(scans)} scans")
-    for name, outcome in in_workers(partial(run_case, order), {case[0]: case for case in scans.items()}, jobs):
-        outcomes[name] = outcome or Outcome(name, "failed", CRASHED)
-        progress(len(outcomes) / len(scans), f"Segmenting {len(scans)} scans")
-    ordered = [outcomes[name] for name in scans]
-    write_summary(out, ordered)
-    return ordered
+    return batch.run(model if cut is None else model.with_cut(cut), sides, names, jobs, progress, notify).outcomes

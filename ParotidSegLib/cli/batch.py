@@ -21,33 +21,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from ..batch.run import batch_cases, run_batch
-    from ..batch.summary import SHEET, SUMMARY
+    from ..batch.case import DONE, FAILED, PASSED_OVER, SKIPPED
+    from ..batch.run import Batch
 
     out, names = arguments.output, options.output_names(arguments)
-    if arguments.atlas:  # refuse a wrong folder before the training, not after it
-        batch_cases(arguments.folder, out, arguments.overwrite)
-        if out.resolve().is_relative_to(arguments.atlas.resolve()):
-            raise ParotidSegError(f"the output {out} lies in the atlas; choose a folder outside it")
-    model_file, progress = options.model_file(arguments, console)
-    outcomes = run_batch(
-        arguments.folder,
-        out,
-        model_file,
-        extension=arguments.format,
-        dicom_seg=arguments.dicom_seg,
-        sides=options.sides(arguments),
-        names=names,
-        jobs=arguments.jobs,
-        overwrite=arguments.overwrite,
-        progress=progress,
+    if arguments.atlas and out.resolve().is_relative_to(arguments.atlas.resolve()):
+        raise ParotidSegError(f"the output {out} lies in the atlas; choose a folder outside it")
+    batch = Batch(
+        arguments.folder, out, extension=arguments.format, dicom_seg=arguments.dicom_seg, overwrite=arguments.overwrite
     )
-    for outcome in outcomes:
+    model, progress = options.ModelSource(arguments).load(console)
+    finished = batch.run(model, options.sides(arguments), names, arguments.jobs, progress, console.note)
+    for outcome in finished.outcomes:
         if outcome.message:
-            console.note(f"{outcome.name}: {outcome.message}")
-    tally = Counter(outcome.status for outcome in outcomes)
-    counts = {status: tally[status] for status in ("done", "skipped", "failed")}
-    text = "{done} done, {skipped} already done, {failed} failed.".format(**counts)
-    console.result(counts | {"summary": out / SUMMARY, "sheet": out / SHEET}, f"{text} Review them in {out / SHEET}")
-    if counts["failed"]:
-        raise ParotidSegError(f"{counts['failed']} of {len(outcomes)} cases failed; {out / SUMMARY} says why")
+            verdict = f"{PASSED_OVER}: " if outcome.status == PASSED_OVER else ""
+            console.note(f"{outcome.name}: {verdict}{outcome.error or outcome.message}")
+    tally = Counter(outcome.status for outcome in finished.outcomes)
+    counts = {status.replace(" ", "_"): tally[status] for status in (DONE, SKIPPED, FAILED, PASSED_OVER)}
+    text = "{done} done, {skipped} already done, {failed} failed".format(**counts)
+    text += f", {tally[PASSED_OVER]} passed over" if tally[PASSED_OVER] else ""
+    paths = {"summary": finished.summary, "sheet": finished.sheet}
+    console.result(counts | paths, f"{text}. Review them in {finished.sheet}")
+    if tally[FAILED]:
+        cases = tally.total() - tally[PASSED_OVER]
+        raise ParotidSegError(f"{tally[FAILED]} of {cases} cases failed; {finished.summary} says why")

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from ..errors import ParotidSegError
-from ..settings import OPTIONS
+from ..errors import UsageError
+from ..settings import OPTIONS, Settings
 from . import options
 from .console import Console
 from .evaluate import finish
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help='also run these changes to the settings, such as "vote=point-wise location=off"; may be repeated',
     )
     options.add_structures(parser)
+    options.add_reviewed(parser)
     options.add_settings(parser)
 
 
@@ -38,19 +39,38 @@ def _changes(text: str) -> dict[str, Any]:
             else:
                 changes[option.name] = value if kind is tuple else kind(value)
         except (KeyError, ValueError) as error:
-            raise ParotidSegError(f"cannot read {word!r} in --compare; write SETTING=VALUE, or =on or =off") from error
+            raise UsageError(f"cannot read {word!r} in --compare; write SETTING=VALUE, or =on or =off") from error
     return changes
+
+
+def _compared(arguments: Namespace) -> list[Settings]:
+    """The settings as given, and then under each --compare. An option is enough if one of these runs uses it."""
+    given = options.given_settings(arguments)
+    runs = [Settings(**given)]
+    for text in arguments.compare:
+        changes = _changes(text)
+        settings = Settings(**given | changes)
+        options.refuse_unused(changes, [settings])
+        if settings.in_effect in [run.in_effect for run in runs]:
+            raise UsageError(f"--compare {text!r} has no effect: those settings are run already")
+        runs.append(settings)
+    options.refuse_unused(given, runs)
+    return runs
 
 
 def run(arguments: Namespace, console: Console) -> None:
     from ..evaluation.cross_validation import cross_validate
     from ..evaluation.report import check_report
 
-    given = options.given_settings(arguments)
-    settings = [options.checked_settings(given | _changes(text)) for text in ["", *arguments.compare]]
+    settings = _compared(arguments)
     check_report(arguments.output, arguments.overwrite)
-    names = options.structures(arguments)
     evaluation = cross_validate(
-        arguments.atlas, settings, folds=arguments.folds, names=names, progress=console.progress
+        arguments.atlas,
+        settings,
+        folds=arguments.folds,
+        names=options.structures(arguments),
+        reviewed=arguments.reviewed,
+        progress=console.progress,
+        notify=console.note,
     )
     finish(evaluation, arguments, console)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..errors import ParotidSegError, UsageError
+from ..errors import UsageError
 from ..progress import Progress, span
 from ..settings import METHODS, OPTIONS, Settings
 from ..sides import Side
@@ -175,8 +175,12 @@ class ModelSource:
         if arguments.atlas:
             from ..atlas import cases
 
-            self._atlas = cases.Atlas(arguments.atlas, structures(arguments))
+            self._atlas = cases.Atlas(arguments.atlas, structures(arguments), arguments.reviewed)
             self.files = [path for case in self._atlas.cases.values() for path in case.files]
+        else:
+            from ..atlas.cache import sweep
+
+            sweep()  # as opening an atlas does: a deleted one's patients must not wait for another to be opened
 
     def load(self, console: Console) -> "tuple[Model, Progress]":
         """The model, trained now if need be, and the progress callback for the work that remains."""
@@ -185,7 +189,7 @@ class ModelSource:
         if self._atlas is None:
             model = load_model(self.files[0])
             return model.with_cut(self._given["cut"]) if "cut" in self._given else model, console.progress
-        from ..atlas.training import trained_model_file
+        from ..atlas.training import trained_model
 
         reached = 0.0
 
@@ -194,37 +198,5 @@ class ModelSource:
             reached = _TRAINING_SHARE * fraction
             console.progress(reached, step)
 
-        model = load_model(trained_model_file(self._atlas, self._settings, training, console.note))
+        model = trained_model(self._atlas, self._settings, training, console.note)
         return model, span(console.progress, reached, 1)
-
-
-def model_source_files(arguments: Namespace) -> list[Path]:
-    """The files that the model comes from, which no output may replace."""
-    from ..atlas.reading import find_cases
-    from ..model import BUILTIN_FILE
-
-    if arguments.atlas:
-        return [path for case in find_cases(arguments.atlas) for path in case.files]
-    return [arguments.model or BUILTIN_FILE]
-
-
-def model_file(arguments: Namespace, console: Console) -> tuple[Path, Progress]:
-    """The model that the options name, trained now if need be, and the progress callback for the work that remains."""
-    given = given_settings(arguments)
-    if not arguments.atlas:
-        if given:
-            raise ParotidSegError(
-                f"--{next(iter(given)).replace('_', '-')} needs --atlas: a model has its own settings"
-            )
-        return model_source_files(arguments)[0], console.progress
-    from ..atlas.cases import Atlas
-    from ..atlas.training import trained_model_file
-
-    atlas, settings, reached = Atlas(arguments.atlas, structures(arguments)), checked_settings(given), 0.0
-
-    def training(fraction: float, step: str) -> None:
-        nonlocal reached
-        reached = 0.8 * fraction
-        console.progress(reached, step)
-
-    return trained_model_file(atlas, settings, training, console.note), span(console.progress, reached, 1)

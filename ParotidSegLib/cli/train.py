@@ -3,7 +3,6 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..files import check_output
 from . import options
 from .console import Console
 
@@ -12,14 +11,16 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("atlas", type=Path, metavar="ATLAS")
     options.add_output(parser, "MODEL", "the model file, by custom named .parotidseg")
     options.add_structures(parser)
+    options.add_reviewed(parser)
     options.add_settings(parser)
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from ..model import load_model
+    from ..io.outputs import check_output
 
-    check_output(arguments.output, overwrite=arguments.overwrite, inputs=options.model_source_files(arguments))
-    model = load_model(options.model_file(arguments, console)[0])
+    source = options.ModelSource(arguments)
+    check_output(arguments.output, overwrite=arguments.overwrite, inputs=source.files)
+    model, _ = source.load(console)
     model.save(arguments.output)
     text = f"Trained on {model.atlas.glands} glands of {model.atlas.cases} cases. Wrote {arguments.output}"
     console.result({"model": arguments.output, "cases": model.atlas.cases}, text)

@@ -1,14 +1,14 @@
 """Cross-validation by patient."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from ..atlas.cases import Atlas, patient_numbers
+from ..atlas.cases import Atlas
+from ..atlas.patients import group_patients
 from ..atlas.training import fit_model
 from ..errors import ParotidSegError
-from ..progress import Progress, silent, span
+from ..progress import Notify, Progress, silent, span
 from ..settings import Settings
 from ..sides import Side
 from .scoring import Evaluation
@@ -20,35 +20,50 @@ def cross_validate(
     *,
     folds: int | None = None,
     names: Mapping[Side, str] | None = None,
+    reviewed: bool = False,
     progress: Progress = silent,
+    notify: Notify = warnings.warn,
 ) -> Evaluation:
     """Leave one patient out, or one of `folds` groups of patients, for each of the settings.
 
     Folds share the reading and aligning of each case, which looks at no other case. All else is learned anew.
     """
     compared = {one.label: one for one in (settings if isinstance(settings, Sequence) else [settings or Settings()])}
-    atlas, evaluation = Atlas(folder, names), Evaluation()
+    atlas, evaluation = Atlas(folder, names, reviewed), Evaluation()
     prepared = {
-        alignment: list(atlas.prepared(alignment, span(progress, 0, 0.05)).values())
-        for alignment in {one.alignment for one in compared.values()}
+        alignment: atlas.prepared(alignment, span(progress, 0, 0.05))
+        for alignment in dict.fromkeys(one.alignment for one in compared.values())
     }
-    patients, numbers = np.unique(patient_numbers(next(iter(prepared.values()))), return_inverse=True)
-    folds = len(patients) if folds is None else folds
-    if not 2 <= folds <= len(patients):
-        raise ParotidSegError(f"cross-validation needs from 2 folds to one a patient ({len(patients)}), not {folds}")
+    first = next(iter(prepared.values()))
+    patient_of, remarks = group_patients(first, atlas.patients(first))
+    for line in (*atlas.passed_over, *remarks):
+        notify(line)
+    fold_of, folds = _folds(patient_of, {patient_of[name] for name, case in first.items() if case.glands}, folds)
     for fold in range(folds):
-        held_out = numbers % folds == fold
 
         def report(fraction: float, step: str, fold: int = fold) -> None:
             progress(0.05 + 0.95 * (fold + fraction) / folds, f"Fold {fold + 1} of {folds}: {step.lower()}")
 
+        training = [name for name in atlas.cases if fold_of[name] != fold]
         models = {}
         for number, (label, one) in enumerate(compared.items()):
-            cases = [case for case, out in zip(prepared[one.alignment], held_out, strict=True) if not out]
+            cases = [prepared[one.alignment][name] for name in training]
             steps = span(report, 0.9 * number / len(compared), 0.9 * (number + 1) / len(compared))
-            models[label] = fit_model(cases, one, steps)
-        for case, out in zip(atlas.cases.values(), held_out, strict=True):
-            if out:
+            models[label] = fit_model(cases, one, steps, [patient_of[name] for name in training])
+        for name, case in atlas.cases.items():
+            if fold_of[name] == fold:
                 report(0.9, "Scoring")
-                evaluation.add_case(case, models)
+                evaluation.add_case(case, models, notify)
+    evaluation.check_not_empty(folder)
     return evaluation
+
+
+def _folds(patient_of: dict[str, int], usable: set[int], folds: int | None) -> tuple[dict[str, int], int]:
+    """Each case's fold, and their number. A patient who teaches nothing joins the first fold."""
+    folds = len(usable) if folds is None else folds
+    if not 2 <= folds <= len(usable):
+        raise ParotidSegError(
+            f"cross-validation needs from 2 folds to one a patient with a usable gland ({len(usable)}), not {folds}"
+        )
+    ranks = {patient: rank for rank, patient in enumerate(sorted(usable))}
+    return {name: ranks.get(patient, 0) % folds for name, patient in patient_of.items()}, folds

@@ -1,15 +1,11 @@
 import json
-import os
 import shutil
-import stat
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from ParotidSegLib import Cancelled, ParotidSegError, Settings, Side, check_atlas, train
-from ParotidSegLib.atlas import cases
-from ParotidSegLib.atlas.prepared import PreparedCase
+from ParotidSegLib import ParotidSegError, Settings, Side, check_atlas, train
 from Testing.synthetic.atlas import FORMS, write_case
 from Testing.synthetic.heads import head, volume_of, write_atlas
 
@@ -76,41 +72,6 @@ def test_mixed_forms_train_the_same_model(small_atlas, tmp_path):
     np.testing.assert_array_equal(train(tmp_path, NLM).learned["labels"], train(small_atlas, NLM).learned["labels"])
 
 
-def test_the_cache_is_private_and_redoes_only_what_changed(tmp_path, monkeypatch):
-    monkeypatch.setenv("PAROTIDSEG_CACHE", str(tmp_path / "cache"))
-    atlas, read, prepare = write_atlas(tmp_path / "atlas", [0, 1]), [], cases.prepare
-    monkeypatch.setattr(cases, "prepare", lambda case, alignment: read.append(case.name) or prepare(case, alignment))
-
-    def trains(settings):
-        steps = []
-        return train(atlas, settings, progress=lambda _, step: steps.append(step)).atlas.glands, bool(steps)
-
-    assert [trains(NLM), trains(NLM), trains(Settings("nlm", neighbours=3))] == [(4, True), (4, False), (4, True)]
-    write_atlas(atlas, [2])
-    assert trains(NLM) == (6, True)
-    (atlas / "case0" / "structures" / "Parotid_L.nrrd").unlink()
-    assert trains(NLM) == (5, True)
-    assert read == ["case0", "case1", "case2", "case0"]
-    kept = list((tmp_path / "cache").rglob("*"))
-    assert len(kept) == 1 + 3 + 2
-    assert os.name == "nt" or not any(stat.S_IMODE(path.stat().st_mode) & 0o77 for path in kept)
-    for path in filter(os.path.isfile, kept):
-        path.write_bytes(b"damaged")
-    assert trains(NLM) == (5, True)
-
-
-def test_cancelled_training_caches_no_model(small_atlas, tmp_path, monkeypatch):
-    monkeypatch.setenv("PAROTIDSEG_CACHE", str(tmp_path))
-
-    def progress(_, step):
-        if step == "Training the second stage":
-            raise Cancelled
-
-    with pytest.raises(Cancelled):
-        train(small_atlas, progress=progress)
-    assert not list(tmp_path.rglob("*.parotidseg"))
-
-
 def test_structures_can_be_named_outright(tmp_path):
     folder = write_atlas(tmp_path, [0]) / "case0" / "structures"
     (folder / "Parotid_L.nrrd").rename(folder / "gland one.nrrd")
@@ -118,9 +79,3 @@ def test_structures_can_be_named_outright(tmp_path):
         None,
         "gland one",
     ]
-
-
-def test_scans_of_one_patient_share_a_number():
-    keys = [("a", "1"), (None, "2"), ("a", "3"), (None, "3"), (None, None), (None, None)]
-    prepared = [PreparedCase([], patient_key=patient, scan_digest=scan) for patient, scan in keys]
-    assert cases.patient_numbers(prepared) == [0, 1, 0, 0, 4, 5]

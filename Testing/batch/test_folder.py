@@ -1,13 +1,20 @@
+import sys
+import zipfile
+
 import numpy as np
 import pytest
 
-from ParotidSegLib.batch.folder import find_scans, input_files
+from ParotidSegLib.batch.folder import list_batch
 from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.io.listing import unique_names
 from ParotidSegLib.io.scan import read_scan
 from Testing.synthetic.atlas import write, write_case
 from Testing.synthetic.dicom import write_series
 from Testing.synthetic.volumes import phantom, voxels
+
+
+def read(case):
+    return case.read(case.input_files())
 
 
 def test_cases_are_image_files_and_folders(ct, masks, labels, tmp_path):
@@ -19,13 +26,86 @@ def test_cases_are_image_files_and_folders(ct, masks, labels, tmp_path):
         write(ct, tmp_path / name)
     write(labels, tmp_path / "earlier" / "a" / "labels.nrrd")
     (tmp_path / "Thumbs.db").touch()
-    scans = find_scans(tmp_path, exclude=tmp_path / "out")
-    assert list(scans) == ["a.nii.gz", "a.nrrd", "b", "c", "d", "pt.1", "with mask"]
-    for path in scans.values():
-        scan = read_scan(path)
-        assert np.array_equal(voxels(scan.image), voxels(ct))
-        assert set(scan.files) <= set(input_files(path))
-    assert [path.suffix for path in input_files(scans["with mask"])] == [".mhd", ".zraw"]
+    listing = list_batch(tmp_path, tmp_path / "out")
+    assert [case.name for case in listing.cases] == ["a.nii.gz", "a.nrrd", "b", "c", "d", "pt.1", "with mask"]
+    assert list(listing.passed_over) == [".hidden.nrrd", "b.seg.nrrd", "c_labels.mha", "earlier/"]
+    for case in listing.cases:
+        assert np.array_equal(read(case).volume.array, voxels(ct))
+        assert set(read(case).files) <= set(case.input_files())
+    assert [path.suffix for path in listing.cases[-1].input_files()] == [".mhd", ".zraw"]
+
+
+def test_a_scan_is_a_case_whatever_its_name_suggests(ct, tmp_path):
+    names = ("p1", "p1_ROI study", "p1_parotid tumour", "Parotid_R", "mask")
+    for name in (*(f"{name}.nii.gz" for name in names), "structures/ct.nrrd", "right parotid/a.mha"):
+        write(ct, tmp_path / name)
+    listing = list_batch(tmp_path)
+    assert {case.name for case in listing.cases} == {*names, "structures", "right parotid"}
+    assert all(np.array_equal(read(case).volume.array, voxels(ct)) for case in listing.cases)
+
+
+def test_all_else_is_listed_with_its_reason(ct, tmp_path):
+    write(ct, tmp_path / "p1.nrrd")
+    write(ct, tmp_path / ".p2" / "ct.nrrd")
+    write(ct, tmp_path / "p3" / ".ct.nrrd")
+    (tmp_path / "p4").mkdir()
+    zipfile.ZipFile(tmp_path / "p5.ZIP", "w").close()
+    (tmp_path / "p6.tar.gz").touch()
+    write(ct, tmp_path / "p7.vtk")
+    (tmp_path / "p8").symlink_to(tmp_path / "unmounted")
+    (tmp_path / "notes.txt").touch()
+    (tmp_path / "._p1.nrrd").touch()
+    write_series(ct, tmp_path, slices=[0, 1], name="MR{}.dcm", Modality="MR")
+    expected = {
+        ".p2/": "hidden",
+        "p3/": "hidden",
+        "p4/": "empty",
+        "p5.ZIP": "unpack",
+        "p6.tar.gz": "unpack",
+        "p7.vtk": "convert",
+        "p8": "cannot be opened",
+        "notes.txt": "document",
+        "(loose DICOM files)": "2 of them",
+    }
+    found = list_batch(tmp_path).passed_over
+    assert found.keys() == expected.keys()
+    assert all(words in found[name] for name, words in expected.items())
+
+
+def test_what_lies_beside_a_scan_is_counted(ct, labels, tmp_path):
+    folder = tmp_path / "p1"
+    write_series(ct, folder / "CT")
+    write_series(ct, folder / "MR", slices=[0, 1, 2], Modality="MR")
+    write(ct, folder / "rescan.nrrd")
+    write(labels, folder / "labels.nrrd")
+    write(ct, folder / "CT" / ".old" / "ct.nrrd")
+    (folder / "week2.zip").touch()
+    (case,) = list_batch(tmp_path).cases
+    assert case.unread(read(case), tmp_path / "out") == [
+        "passed over beside the scan: other DICOM (3), contours (1), another image (1), unread .zip file (1), "
+        "hidden file or folder (1)"
+    ]
+
+
+def test_ten_times_the_files_take_ten_times_the_calls(ct, labels, tmp_path):
+    scan, contours = (write(image[:4, :4, :4], tmp_path / "one.nrrd").read_bytes() for image in (ct, labels))
+
+    def calls(count):
+        folder, made = tmp_path / str(count), []
+        folder.mkdir()
+        for number in range(count):
+            (folder / f"p{number}.nrrd").write_bytes(scan)
+            (folder / f"p{number}_labels.nrrd").write_bytes(contours)
+            (folder / f"p{number}.json").touch()
+        sys.setprofile(lambda *_: made.append(None))
+        try:
+            listing = list_batch(folder)
+        finally:
+            sys.setprofile(None)
+        assert (len(listing.cases), len(listing.passed_over)) == (count, 2 * count)
+        return len(made)
+
+    assert calls(300) < 13 * calls(30)
 
 
 def test_names_differ_on_a_disk_that_ignores_case():
@@ -35,15 +115,19 @@ def test_names_differ_on_a_disk_that_ignores_case():
 
 def test_a_series_is_one_case_alone_or_beside_others(ct, tmp_path):
     write_series(ct, tmp_path / "p")
-    assert find_scans(tmp_path / "p") == {"p": tmp_path / "p"}
+    assert [(case.name, case.path) for case in list_batch(tmp_path / "p").cases] == [("p", tmp_path / "p")]
     write_series(phantom(1)[0], tmp_path / "p" / "q")
-    assert np.array_equal(voxels(read_scan(find_scans(tmp_path / "p")["p"]).image), voxels(ct))
+    write_series(phantom(2)[0], tmp_path / "p", name="later{}.dcm")
+    cases = {case.name: case for case in list_batch(tmp_path / "p").cases}
+    for name, image in {"p": ct, "q": phantom(1)[0], "p-2": phantom(2)[0]}.items():
+        assert np.array_equal(read(cases[name]).volume.array, voxels(image))
+        assert len(cases[name].input_files()) == image.GetDepth()
 
 
 def test_a_folder_without_scans_is_refused(tmp_path):
     for folder in (tmp_path, tmp_path / "missing"):
         with pytest.raises(ParotidSegError, match=folder.name):
-            find_scans(folder)
+            list_batch(folder)
 
 
 def test_the_ct_of_a_case_is_told_from_other_images_but_not_from_another_ct(ct, masks, tmp_path):

@@ -44,7 +44,7 @@ def test_a_bad_case_is_recorded_while_the_others_go_on(scans, tmp_path, command,
         voxels(sitk.ReadImage(out / "a" / "labels.nrrd")), voxels(segment(head(0)[0], builtin).labels)
     )
     record = json.loads((out / "a" / "record.json").read_text())
-    assert (record["settings"]["method"], len(record["model"])) == ("fusion", 64)
+    assert (record["settings"]["method"], record["model"]) == (builtin.settings.method, builtin.identity)
 
     page = (out / "index.html").read_text()
     order = [rows.get(name) or rows[f"'{name}"] for name in re.findall("<b>(.*)</b>", page)]
@@ -54,42 +54,13 @@ def test_a_bad_case_is_recorded_while_the_others_go_on(scans, tmp_path, command,
     assert 'src="./%3Db%20%231/preview.png"' in page
 
 
-def test_a_second_run_does_only_what_is_missing_or_stale(scans, small_atlas, tmp_path):
-    out = scans / "results"
-    assert set(statuses(scans, out).values()) == {"done"}
-    assert set(statuses(scans, out).values()) == {"skipped"}
-    sitk.WriteImage(head(7)[0], scans / "a.nii.gz")
-    (out / "dicom" / "labels.nrrd").unlink()
-    assert statuses(scans, out) == {"=b #1": "skipped", "a": "done", "dicom": "done"}
+def test_a_batch_outlives_its_models_file(scans, small_atlas, tmp_path):
     train(small_atlas, Settings("nlm")).save(tmp_path / "model")
-    assert set(statuses(scans, out, tmp_path / "model").values()) == {"done"}
-    assert statuses(scans, out, tmp_path / "model", extension="dcm") == {
-        "=b #1": "failed",
-        "a": "failed",
-        "dicom": "done",
-    }
-    assert {path.name for path in (out / "dicom").iterdir()} == {
-        "labels.dcm",
-        "labels.nrrd",
-        "preview.png",
-        "record.json",
-    }
-    (scans / "a.nii.gz").write_text("another file")
-    assert statuses(scans, out, tmp_path / "model")["a"] == "failed"
-    assert not (out / "a" / "labels.nrrd").exists()
 
+    def progress(*_):
+        (tmp_path / "model").unlink(missing_ok=True)
 
-def test_the_users_files_are_replaced_only_when_asked(scans, tmp_path, command):
-    out = tmp_path / "out"
-    run_batch(scans, out)
-    (out / "a" / "labels.nrrd").write_text("edited")
-    assert statuses(scans, out)["a"] == "skipped"
-    assert statuses(scans, out, sides=[Side.LEFT])["a"] == "failed"
-    assert (out / "a" / "labels.nrrd").read_text() == "edited"
-    assert statuses(scans, out, overwrite=True)["a"] == "done"
-    (out / "summary.csv").write_text("my own table")
-    assert "summary.csv exists" in command("batch", scans, "-o", out)[2]
-    assert "folder of scans" in command("batch", scans, "-o", scans)[2]
+    assert set(statuses(scans, tmp_path / "out", tmp_path / "model", jobs=1, progress=progress).values()) == {"done"}
 
 
 def test_a_killed_batch_leaves_no_worker_and_resumes(scans, tmp_path):
@@ -107,6 +78,7 @@ def test_a_killed_batch_leaves_no_worker_and_resumes(scans, tmp_path):
     alive = psutil.wait_procs(workers, timeout=10)[1]
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
     finished = {path.parent.name for path in out.glob("*/labels.nrrd")}
+    (out / ".partial-x1y2z3").mkdir()
     found = statuses(scans, out)
     assert {name for name, status in found.items() if status != "done"} == finished
     assert 4 <= len(finished) < len(found) == len(list(out.glob("*/labels.nrrd")))

@@ -1,6 +1,5 @@
 """A CT series: its slices in order, and the contours that refer to it."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,12 +43,6 @@ class DicomSeries:
     @property
     def frame_uid(self) -> str:
         return text(self.slices[0].header, "FrameOfReferenceUID")
-
-    @property
-    def patient_key(self) -> str | None:
-        with parsing(self.slices[0].path):
-            patient = str(self.slices[0].header.get("PatientID") or "").strip()
-        return hashlib.sha256(patient.encode()).hexdigest() if patient else None
 
     @property
     def normal_lps(self) -> np.ndarray:

@@ -1,0 +1,105 @@
+"""A case's folder of results, and the record in it that tells our files from the user's."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..files import replace, write_bytes
+from ..reports.publishing import unused_path
+from ..review import GlandReport
+
+RECORD = "record.json"
+PREVIEW = "preview.png"
+EARLIER = "earlier"
+OTHER_SCAN = "other-scan"
+_KEPT = {EARLIER: "an earlier result", OTHER_SCAN: "the result of the scan that had this name before"}
+"""The sub-folders that results are set aside in, and what they hold."""
+
+
+def digest_of(paths: Iterable[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a result depends on, apart from the scan."""
+
+    version: str
+    model: str
+    """Its identity, which covers the cut."""
+    structures: dict[str, str]
+    """The name of each gland that was asked for, by its side's word."""
+    dicom_seg: bool
+
+
+@dataclass(frozen=True)
+class Record:
+    """The fields with a default are those that version 0.1.0 did not write."""
+
+    recipe: Recipe
+    settings: dict[str, Any]
+    input: str
+    """The digest of all the case's files, which shows without reading the scan that nothing has changed."""
+    files: dict[str, str]
+    """The digest of each result, as we wrote it."""
+    glands: list[GlandReport]
+    scan: str = ""
+    """The digest of those of the case's files that the scan was read from."""
+    source: str = ""
+    """A key of the batch's folder of scans."""
+    notes: list[str] = field(default_factory=list)
+
+    def write(self, folder: Path) -> None:
+        values = asdict(self)
+        write_bytes(folder / RECORD, json.dumps(values.pop("recipe") | values, indent=1).encode())
+
+    @classmethod
+    def read(cls, folder: Path) -> "Record | None":
+        """None if there is none that we understand. All files in the folder then count as the user's."""
+        try:
+            values = dict(json.loads((folder / RECORD).read_bytes()))
+            recipe = Recipe(*(values.pop(key) for key in ("version", "model", "structures", "dicom_seg")))
+            glands = [GlandReport(**gland) for gland in values.pop("glands")]
+            return cls(recipe, files=dict(values.pop("files")), glands=glands, **values)
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+
+    def unedited(self, folder: Path) -> set[str]:
+        """The results that are there, as we wrote them."""
+        present = (path for path in folder.iterdir() if path.name in self.files and path.is_file())
+        return {path.name for path in present if digest_of([path]) == self.files[path.name]}
+
+    def edited(self, folder: Path) -> set[str]:
+        return {name for name in self.files if (folder / name).exists()} - self.unedited(folder)
+
+
+def set_aside(folder: Path, names: Iterable[str], kind: str) -> None:
+    """Move files into a new sub-folder. The record goes last, so that after a kill it still speaks for the rest."""
+    aside = unused_path(folder, kind)
+    aside.mkdir()
+    for name in (*sorted(set(names) - {RECORD}), RECORD):
+        if (folder / name).exists():
+            replace(folder / name, aside / name)
+
+
+def remarks(folder: Path, record: Record | None) -> list[str]:
+    """What a reader of the summary should know about the files in a case's folder."""
+    kept = [
+        f"{content} is kept in {path.name}"
+        for kind, content in _KEPT.items()
+        for path in sorted(folder.glob(f"{kind}-[0-9]*/"))
+    ]
+    if record is None:
+        return kept
+    return [
+        *record.notes,
+        *(f"{name} has changed since it was written" for name in sorted(record.edited(folder))),
+        *kept,
+    ]
