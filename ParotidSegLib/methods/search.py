@@ -27,16 +27,13 @@ def principal_axes(rows: np.ndarray, count: int) -> np.ndarray:
 
 def cell_centres(rows: np.ndarray) -> np.ndarray:
     """The centres of the cells into which `ApproximateSearch` sorts the rows."""
-    clustering = faiss.Kmeans(
-        rows.shape[1],
-        int(len(rows) ** 0.5),  # balances the search for cells against the search within them
-        niter=_CELL_ROUNDS,
-        seed=0,
-        min_points_per_centroid=1,
-        max_points_per_centroid=_SAMPLES_PER_CELL,
-    )
-    clustering.train(np.ascontiguousarray(rows, np.float32))
-    return np.asarray(clustering.centroids)
+    count = int(len(rows) ** 0.5)  # balances the search for cells against the search within them
+    clustering, centres = faiss.Clustering(rows.shape[1], count), faiss.IndexFlatL2(rows.shape[1])
+    clustering.niter, clustering.seed = _CELL_ROUNDS, 0
+    clustering.min_points_per_centroid, clustering.max_points_per_centroid = 1, _SAMPLES_PER_CELL
+    clustering.train(np.ascontiguousarray(rows, np.float32), centres)
+    # Not faiss.Kmeans, which reads a C++ vector: SimpleITK takes over that type's wrapper if it is imported later.
+    return centres.reconstruct_n(0, count)
 
 
 class ApproximateSearch:

@@ -54,6 +54,11 @@ def test_plain_arrays_predict_as_scikit_learn_does():
     assert done.returncode == 0, done.stderr
 
 
+def test_cells_are_found_when_simpleitk_is_imported_after_faiss():
+    script = "from ParotidSegLib.methods import search; import SimpleITK, numpy; search.cell_centres(numpy.eye(9))"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
 def test_faiss_and_scikit_learn_never_share_a_process(small_atlas, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(WATCH_IMPORTS)
     variables = {"PYTHONPATH": os.pathsep.join(map(str, (tmp_path, ROOT))), "IMPORT_LOG": str(tmp_path)}
