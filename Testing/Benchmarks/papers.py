@@ -51,10 +51,12 @@ def main(setup):
     claims = [(names[better], names[worse]) for better, worse in ((1, 0), (2, 0), (3, 1), (3, 2))]
     publish("papers.md", "votes", f"{results(runs)}\n\n{verdicts(runs, claims)}")
 
+    searches = {name: {"search": name} for name in ("full", "approximate")}
+    searches |= {"bounded": {"search": "bounded", "radius_voxels": 5}, "bounded to 5 mm": {"search": "bounded"}}
     runs = {
-        f"{search}{' with location' * location}": nlm(search=search, location=location)
+        f"{name}{' with location' * location}": nlm(**search, location=location)
         for location in (False, True)
-        for search in ("full", "approximate", "bounded")
+        for name, search in searches.items()
     }
     claims = [("bounded", "full"), ("bounded", "approximate"), ("approximate with location", "bounded")]
     publish("papers.md", "searches", f"{results(runs)}\n\n{verdicts(runs, claims)}")

@@ -8,7 +8,7 @@ from ParotidSegLib import Settings
 from ParotidSegLib.features.patches import CENTRE, box_offsets
 from ParotidSegLib.methods import search
 from ParotidSegLib.methods.descriptor import Projection
-from ParotidSegLib.methods.nlm.method import patch_shape
+from ParotidSegLib.methods.nlm.method import bounded_search, patch_shape
 from ParotidSegLib.methods.nlm.votes import neighbour_weights, vote
 from ParotidSegLib.methods.space import Space
 from ParotidSegLib.volume import Grid
@@ -77,3 +77,14 @@ def test_bounded_search_is_exact_within_its_radius(points):
     distances, found = search.BoundedSearch(rows, places[200:], places[:200], 5, 7)(queries, 20)
     np.testing.assert_allclose(distances, np.sort(squares)[:, :20], atol=1e-2)
     np.testing.assert_allclose(np.where(found < 0, np.inf, np.take_along_axis(squares, found, 1)), distances, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("pixel_mm", "radius", "positions"),
+    [(1, {"radius_voxels": 5}, 515), (2.5, {"radius_voxels": 5}, 515), (1, {}, 205), (2.5, {}, 33)],
+)
+def test_a_radius_reaches_as_many_positions_as_the_docs_say(pixel_mm, radius, positions):
+    voxels, settings = np.argwhere(np.ones((13, 13, 13))), Settings("nlm", search="bounded", **radius)
+    rows, space = np.zeros((len(voxels), 2), np.float32), space_of((pixel_mm, pixel_mm, 2.5))
+    _, found = bounded_search(rows, voxels, np.array([[6, 6, 6]]), space, settings)(rows[:1], 600)
+    assert (found >= 0).sum() == positions

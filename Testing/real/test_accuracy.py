@@ -8,7 +8,7 @@ from ParotidSegLib.alignment.region import find_regions
 from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.volume import Grid, Volume
 from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
-from Testing.synthetic.heads import gland_dice, volume_of
+from Testing.synthetic.heads import gland_dice
 
 
 @pytest.mark.parametrize(("method", "least"), [("fusion", 0.758), ("nlm", 0.75), ("forest", 0.74)])
@@ -39,7 +39,7 @@ def test_bolus_and_streaks_cost_little(validation, builtin, clean, artefact):
 
 @pytest.mark.parametrize("name", ["pt_012", "pt_034", "pt_049", "pt_083"])
 def test_a_thin_patients_cheek_is_not_taken_for_bolus_in_a_smooth_scan(data, builtin, name):
-    coarse = volume_of(read_scan(data / "openkbp" / "atlas" / name).image)
+    coarse = read_scan(data / "openkbp" / "atlas" / name).volume
     body = coarse.grid.points(coarse.array > 0)
     grid = Grid.spanning(body.min(axis=0) - 20, body.max(axis=0) + 20, (1, 1, 2.5))
     regions = find_regions(Volume(coarse.resampled(grid).astype(np.int16), grid), builtin.template, "affine")

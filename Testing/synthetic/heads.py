@@ -13,41 +13,75 @@ from ParotidSegLib.volume import Grid, Volume
 
 from .atlas import write_case
 
+GRID = Grid.spanning((-112, -126, -70), (112, 112, 45), (3.5, 3.5, 2.5))
+
 
 def volume_of(image):
-    return Volume.view_of(image).copy()
+    return Volume.of_image(image)
 
 
 @cache
 def sample():
-    return volume_of(read_scan(SAMPLE_FILE).image)
+    return read_scan(SAMPLE_FILE).volume
+
+
+def _bend_mm(random, shape):
+    """A smooth displacement of each voxel, with a spread of 1 mm along each axis."""
+    bend = ndimage.gaussian_filter(random.normal(size=(3, *shape)), (0, 8, 6, 6), mode="wrap")
+    return (bend / bend.std()).reshape(3, -1).T
+
+
+def _seen(volume, points):
+    indices = volume.grid.indices(points).T
+    return ndimage.map_coordinates(volume.array, indices, order=1, mode="nearest").reshape(GRID.shape)
+
+
+def _posed_points(random):
+    """Where each voxel lies in the template."""
+    placed = GRID.moved(pose(random.normal(0, 3, 3), random.uniform(0.95, 1.05)))
+    return placed.points() + 2 * _bend_mm(random, GRID.shape)
+
+
+def _mean_gland(side):
+    return Volume(shipped_template().gland, REGION_GRID.moved(np.eye(4) if side is Side.LEFT else MIRROR))
+
+
+def _images(hu, masks):
+    image = Volume(np.maximum(hu, -1000).astype(np.int16), GRID).to_image()
+    return image, {side: Volume(mask.astype(np.uint8), GRID).to_image() for side, mask in masks.items()}
 
 
 def head(seed):
-    """An image and its masks by side. The right gland is the fattier, which tells the sides apart."""
+    """An image and its masks by side. The right gland is the fattier, which tells the sides apart.
+
+    The glands are the template's own, so alignment alone finds them. To test a method, use `head_with_odd_glands`.
+    """
     random = np.random.default_rng(seed)
-    grid = Grid.spanning((-112, -126, -70), (112, 112, 45), (3.5, 3.5, 2.5))
-    placed = grid.moved(pose(random.normal(0, 3, 3), random.uniform(0.95, 1.05)))
-    bend = ndimage.gaussian_filter(random.normal(size=(3, *grid.shape)), (0, 8, 6, 6), mode="wrap")
-    points = placed.points() + 2 * (bend / bend.std()).reshape(3, -1).T
-
-    def seen(volume):
-        indices = volume.grid.indices(points).T
-        return ndimage.map_coordinates(volume.array, indices, order=1, mode="nearest").reshape(grid.shape)
-
-    shape = shipped_template().gland
-    masks = {
-        side: seen(Volume(shape, REGION_GRID.moved(m))) > 0.45
-        for side, m in zip(Side, (np.eye(4), MIRROR), strict=True)
-    }
-    hu = seen(sample()) + random.normal(0, 8, grid.shape) - 15 * masks[Side.LEFT] - 35 * masks[Side.RIGHT]
-    image = Volume(np.maximum(hu, -1000).astype(np.int16), grid).to_image()
-    return image, {side: Volume(mask.astype(np.uint8), grid).to_image() for side, mask in masks.items()}
+    points = _posed_points(random)
+    masks = {side: _seen(_mean_gland(side), points) > 0.45 for side in Side}
+    hu = _seen(sample(), points) + random.normal(0, 8, GRID.shape) - 15 * masks[Side.LEFT] - 35 * masks[Side.RIGHT]
+    return _images(hu, masks)
 
 
-def write_atlas(folder, seeds, form="pddca"):
+def head_with_odd_glands(seed):
+    """Each gland is moved by 6 mm and bent apart from the head, in a bed of fat. Only the image shows where it is."""
+    random = np.random.default_rng(seed)
+    points = _posed_points(random)
+    hu, masks = _seen(sample(), points), {}
+    soft = ndimage.binary_erosion(hu > -250) & (hu < 200)
+    for side in Side:
+        direction = random.normal(size=3) * [0.3, 1, 1]  # skin and bone leave little room sideways
+        moved = points + 6 * direction / np.linalg.norm(direction) + 2 * _bend_mm(random, GRID.shape)
+        masks[side] = (_seen(_mean_gland(side), moved) > 0.45) & soft
+        bed = ndimage.binary_dilation(masks[side]) | (_seen(_mean_gland(side), points) > 0.1)
+        hu[bed & soft] = -80
+        hu[masks[side]] = random.uniform(0, 30)
+    return _images(hu + random.normal(0, 8, GRID.shape), masks)
+
+
+def write_atlas(folder, seeds, form="pddca", make=head):
     for seed in seeds:
-        write_case(form, *head(seed), folder, f"case{seed}")
+        write_case(form, *make(seed), folder, f"case{seed}")
     return folder
 
 

@@ -1,0 +1,103 @@
+"""The steps of the default method's training, each by what it changes in the model."""
+
+import numpy as np
+import pytest
+
+from ParotidSegLib import Settings
+from ParotidSegLib.methods.fusion import method as fusion
+from ParotidSegLib.methods.fusion.offset import common_offset, leftward_offset
+from ParotidSegLib.methods.layout import layout_fault
+from ParotidSegLib.progress import silent
+
+
+def always(probability):
+    """A learner whose networks give one answer, whatever they see."""
+
+    def learner(rows, truth, hidden, rounds, seed):
+        return {"0": np.r_[np.zeros((rows[0].shape[1], 27)), np.full((1, 27), np.log(probability / (1 - probability)))]}
+
+    return learner
+
+
+def trained(examples, space):
+    return fusion.train(examples, space, Settings(), silent)
+
+
+def test_trust_falls_only_well_below_the_median():
+    dice = np.array([0.95, 0.8, 0.8, 0.8, 0.8, 0.8, 0.7, 0.64, 0.3])
+    np.testing.assert_allclose(fusion.contour_trust(dice), [1] * 7 + [0.5, 0.1])
+
+
+def test_a_stray_contour_counts_a_tenth_in_both_stages(space, ball, learning_by):
+    calls = learning_by(fusion, always(0.5))
+    learned = trained([*map(ball, range(5)), ball(5, miss_mm=(0, 8, 0))], space)
+    assert learned["prototypes/weights"].sum() == pytest.approx(5.1 * (len(space.voxels) // 2), rel=1e-4)
+    *good, stray = map(len, calls[0][0][0])
+    assert stray / np.mean(good) == pytest.approx(0.1, abs=0.03)
+
+
+@pytest.mark.parametrize(("answer", "cut"), [(0.3, 0.38), (0.4, 0.44), (0.5, 0.5)])
+def test_the_cut_makes_up_for_a_timid_second_stage(space, ball, learning_by, answer, cut):
+    """At the contour the votes are a half, so the probability is 0.6 x the answer + 0.4 x 0.5."""
+    learning_by(fusion, always(answer))
+    assert trained(list(map(ball, range(6))), space)["cut"] == pytest.approx(cut, abs=0.021)
+
+
+def test_nothing_is_learned_or_calibrated_on_a_patients_own_labels(space, ball, learning_by, monkeypatch):
+    """Only patient 1 has a contour, so any trace of gland shows where that patient's labels went."""
+    examples = [ball(n, mirrored=side, miss_mm=(0, 99 * (n != 1), 0)) for n in range(6) for side in (False, True)]
+    monkeypatch.setattr(fusion, "doubtful_voxels", lambda votes: space.sparse_voxels)
+    learning_by(fusion, lambda rows, truth, *_: {"has seen gland": np.vstack(truth).any()})
+    judged = []
+
+    def refined(hu, votes, networks, *_):
+        judged.append((votes.max() > 0.01, any(network["has seen gland"] for network in networks)))
+        return votes
+
+    monkeypatch.setattr(fusion, "_refined", refined)
+    trained(examples, space)
+    assert judged[2:4] == [(False, False)] * 2
+    assert judged[:2] == judged[4:6] == [(True, True)] * 2
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_contours_leftward_offset_is_measured_on_either_side(space, ball, mirrored):
+    exact, moved = ball(0, mirrored=mirrored), ball(0, mirrored=mirrored, miss_mm=(0.5, 0, 0))
+    offset = leftward_offset(moved, space, exact.gland(space.grid), moved.gland(space.grid))
+    assert offset == pytest.approx(0.5 / 2.5, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "expected"),
+    [([0.2] * 4, 0.2), ([0.5, 0.5, -0.3, -0.3], 0), ([0.3, 0.3, 0.1, 0.1], 0.15), ([-1] * 4, -0.3)],
+)
+def test_the_common_offset_is_shrunk_by_its_doubt_and_bounded(offsets, expected):
+    assert common_offset(offsets, np.array([0, 0, 1, 1])) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("leftwards", [1, -1])
+def test_training_finds_the_offset_that_mirroring_hides(space, ball, learning_by, leftwards):
+    learning_by(fusion, always(0.001))
+    examples = [ball(n, mirrored=side, miss_mm=(0.5 * leftwards, 0, 0)) for n in range(6) for side in (False, True)]
+    assert leftwards * trained(examples, space)["offset"] > 0.1
+
+
+def test_a_large_atlas_trains_larger_networks_and_keeps_no_single_patients_patch(space, ball, monkeypatch):
+    monkeypatch.setattr(fusion, "_ROUNDS", (2, 4))
+    monkeypatch.setattr(fusion, "_MOST_PATCHES", 12_000)
+    learned = trained([ball(n, mirrored=side) for n in range(60) for side in (False, True)], space)
+    assert layout_fault(learned, fusion.layout(space, Settings())) is None
+    assert [learned[f"network0/{n}"].shape[1] for n in range(3)] == [192, 64, 27]
+    assert learned["blend"] == 0.85
+    assert learned["prototypes/patients"].min() >= 5
+    assert learned["prototypes/weights"].sum() <= 12_000
+    unseen, networks_alone = ball(99), learned | {"blend": np.array(1.0)}
+    found = fusion.predictor(networks_alone, space, Settings())(space.hu(unseen.region)) > learned["cut"]
+    truth = unseen.gland(space.grid) > 0.5
+    assert (found != truth).sum() < 0.15 * truth.sum()
+
+
+def test_a_small_atlas_trains_small_networks(space, ball, learning_by):
+    calls = learning_by(fusion, always(0.5))
+    assert trained(list(map(ball, range(3))), space)["blend"] == 0.6
+    assert [job[2:] for job in calls[0]] == [((96, 48), 16, seed) for seed in range(3)]
