@@ -6,11 +6,12 @@ Paths need no mark: the files of a case are known, so each is found by its exact
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .errors import ParotidSegError
 
+_HIDDEN = "…"
 _QUOTED = re.compile("“[^”]*”(, “[^”]*”)*")
 _SHORTEST_NAME = 4
 """Shorter file names, such as the 12 of a numbered slice, identify nobody and would be found in any number."""
@@ -32,32 +33,33 @@ def explained(error: Exception) -> str:
     return f"unexpected {type(error).__name__}: {quoted(error)}"
 
 
-def shareable(message: str, name: str, path: Path, files: Iterable[Path] = (), results: Path | None = None) -> str:
-    """The first line of a message about the case `name`, without its paths and quoted text.
+def shareable(
+    message: str, case: Path, files: Iterable[Path] = (), results: Path | None = None, *, is_named: bool = True
+) -> str:
+    """The first line of a message about a case, without its paths and quoted text.
 
-    The case lies at `path`, and may have other `files`. Our own files in the folder `results` keep their names.
+    The case is a folder or a file, and may have other `files`. Ours in the folder `results` keep their names.
+    Reports show the case's own name, if it `is_named` after that path; a series is not named after one slice.
     """
-    hidden = {file for file in (*files, *_everything_in(path)) if file != path}
-    is_inside = path.is_file() and not path.name.startswith(name)  # as one slice of a series is
-    spellings = {str(folder): "…" for folder in {file.parent for file in (*hidden, path)} if folder.name}
-    for file in hidden | ({path} if is_inside else set()):
-        spellings[str(file)] = "…"
-        if len(file.name) >= _SHORTEST_NAME and not file.is_dir():
-            spellings[file.name] = "…"
-        if file.parent != path and file.is_relative_to(path) and file != path:
-            spellings[str(file.relative_to(path))] = "…"
-    if not is_inside:
-        spellings[str(path)] = path.name
     if results:
-        spellings = {text: short for text, short in spellings.items() if f"{results}{os.sep}{text}" not in message}
         message = message.replace(f"{results}{os.sep}", "")
-    message = _QUOTED.sub("…", message)
-    present = sorted((text for text in spellings if text in message), key=len, reverse=True)
-    if present:
-        pattern = re.compile(rf"(?<![^\W_])({'|'.join(map(re.escape, present))})(?![^\W_]){_UNLISTED_TAIL}", re.M)
-        message = pattern.sub(lambda found: spellings[found[1]] if found[0] == found[1] else "…", message)
+    message = _QUOTED.sub(_HIDDEN, message)
+    stand_ins = dict.fromkeys(_spellings(case, files), _HIDDEN)
+    if is_named:
+        stand_ins |= dict.fromkeys((str(case), case.name), case.name)
+    stand_ins |= {ascii(text)[1:-1]: stand_in for text, stand_in in stand_ins.items()}
+    if present := sorted((text for text in stand_ins if text and text in message), key=len, reverse=True):
+        pattern = rf"(?m)(?<![^\W_])(?:{'|'.join(map(re.escape, present))})(?![^\W_]){_UNLISTED_TAIL}"
+        message = re.sub(pattern, lambda found: stand_ins.get(found[0], _HIDDEN), message)
     return message.partition("\n")[0].rstrip(":")
 
 
-def _everything_in(path: Path) -> list[Path]:
-    return [Path(parent, name) for parent, folders, files in os.walk(path) for name in (*folders, *files)]
+def _spellings(case: Path, files: Iterable[Path]) -> Iterator[str]:
+    """Each way in which a message may name something of the case. A folder's bare name, such as DICOM, is none."""
+    inside = (Path(parent, name) for parent, folders, names in os.walk(case) for name in (*folders, *names))
+    for path in {case, *files, *inside}:
+        yield from (str(one) for one in (path, path.parent) if one.name)
+        if len(path.name) >= _SHORTEST_NAME and not path.is_dir():
+            yield path.name
+        if case in path.parent.parents:
+            yield str(path.relative_to(case))

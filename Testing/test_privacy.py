@@ -12,6 +12,7 @@ from ParotidSegLib.privacy import quoted, shareable
         ("compare DOE.nrrd with DOE J/DICOM/12", "compare … with …"),
         ("the CT in DOE J/DICOM is another", "the CT in … is another"),
         (f"the structures are {quoted('DOE”, x')}, {quoted('Cord')}; add one", "the structures are …; add one"),
+        ("{case}\\M\\xfcller is no text", "…"),
         ("several series:\n  DOE's", "several series"),
     ],
 )
@@ -20,4 +21,4 @@ def test_only_what_may_name_the_patient_is_taken_out(tmp_path, message, shared):
     (case / "DOE J" / "DICOM").mkdir(parents=True)
     (case / "DOE J" / "DICOM" / "12").touch()
     (case / "DOE.nrrd").touch()
-    assert shareable(message.format(case=case), "case1", case) == shared
+    assert shareable(message.format(case=case), case) == shared

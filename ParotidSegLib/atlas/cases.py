@@ -43,7 +43,7 @@ class Atlas:
         self._cache.prune({key_of(self._files), *self._files.values()})
 
     def shareable(self, name: str, message: str) -> str:
-        return shareable(message, name, self.cases[name].path, self.cases[name].files)
+        return shareable(message, self.cases[name].path, self.cases[name].files)
 
     def prepared(self, alignment: str, progress: Progress = silent) -> dict[str, PreparedCase]:
         """Every case by name. Only those that are new or changed are read. A duplicate keeps no gland."""

@@ -23,7 +23,7 @@ _DETAIL_GRID = Grid.spanning(REGION_GRID.corners().min(axis=0), REGION_GRID.corn
 _COARSE_VOXELS = 2
 """What is coarser than this all heads have in common, so it is taken away before they are compared."""
 _SAME_HEAD_CORRELATION = 0.6
-"""780 pairs of OpenKBP's training patients reach 0.45. Eight simulated repeats (moved, bent, noisy) start at 0.79."""
+"""OpenKBP's 152 training patients reach 0.53 at most. Eight simulated repeats (moved, bent, noisy) start at 0.79."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,11 +57,11 @@ def group_patients(
         for other in others:
             groups.merge(first, other)
     numbers: dict[str, int] = {}
-    remark = (
-        f"{len(nameless)} cases have no patient ID of their own; going by their anatomy, "
-        f"they are of {len({groups[name] for name in nameless})} patients"
-    )
-    return {name: numbers.setdefault(groups[name], len(numbers)) for name in cases}, [remark] * (len(nameless) > 1)
+    remarks = [f"taken as one patient, by their ID: {', '.join(names)}" for names in _grouped(ids) if len(names) > 1]
+    if len(nameless) > 1:
+        heads = len({groups[name] for name in nameless})
+        remarks.append(f"{len(nameless)} cases have no ID of their own; by their anatomy they are of {heads} patients")
+    return {name: numbers.setdefault(groups[name], len(numbers)) for name in cases}, remarks
 
 
 def _under_placeholders(cases: Mapping[str, PreparedCase], patients: Mapping[str, Patient]) -> set[str]:
@@ -87,7 +87,7 @@ def _same_heads(cases: Mapping[str, PreparedCase]) -> list[Sequence[str]]:
     regions = [(name, region) for name, case in cases.items() for region, _ in case.glands.values()]
     if len(cases) < 2 or not regions:
         return []
-    alike = np.corrcoef([_detail(region) for _, region in regions]) > _SAME_HEAD_CORRELATION
+    alike = np.corrcoef([_detail(region) for _, region in regions], dtype=np.float32) > _SAME_HEAD_CORRELATION
     return [[regions[index][0] for index in np.flatnonzero(row)] for row in np.atleast_2d(alike)]
 
 

@@ -91,8 +91,8 @@ class _Job:
         return self._outcome(DONE, self._segment(record, input_digest))
 
     def failure(self, error: str) -> Outcome:
-        message = "; ".join([self._shareable(error), *self._remarks(None)])
-        return Outcome(self.folder.name, FAILED, message, error=error)
+        shared, whole = ("; ".join([text, *self._remarks(None)]) for text in (self._shareable(error), error))
+        return Outcome(self.folder.name, FAILED, shared, error=whole)
 
     def scan(self) -> Scan:
         self._scan = self._scan or self.case.read(self.inputs)
@@ -192,4 +192,4 @@ class _Job:
         return Outcome(self.folder.name, status, "; ".join(self._remarks(record)), record.glands)
 
     def _shareable(self, message: str) -> str:
-        return shareable(message, self.case.name, self.case.path, self.inputs, self.folder)
+        return shareable(message, self.case.path, self.inputs, self.folder, is_named=not self.case.series_files)

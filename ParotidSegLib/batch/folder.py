@@ -72,6 +72,8 @@ def list_batch(folder: Path, out: Path | None = None) -> Listing:
     reasons |= {path: "it holds contours, not a scan" for path in images if is_contours(path)}
     reasons |= {path: reason for path in folders if (reason := _why_no_scan_in(path, skip))}
     reasons |= {path: "it is hidden; to use it, rename it" for path in _hidden(folder) if path != out}
+    if out and out.is_dir() and out.resolve().is_relative_to(folder.resolve()) and _holds_more_than_results(out):
+        reasons[out] = "it is the output folder, so any scan in it is not read"
     passed_over = {path.name + "/" * path.is_dir(): reason for path, reason in sorted(reasons.items())}
 
     paths = [path for path in images + folders if path not in reasons]
@@ -126,6 +128,12 @@ def _why_no_scan_in(folder: Path, skip: list[Path]) -> str | None:
     if all(is_document(file) or is_contours(file) for file in files):
         return "it holds only documents or contours"
     return None
+
+
+def _holds_more_than_results(out: Path) -> bool:
+    return not all(
+        is_document(file) or file.name.startswith("labels.") or is_contours(file) for file in files_under(out)
+    )
 
 
 def _loose_series(files: list[Path]) -> list[list[Path]]:

@@ -53,7 +53,7 @@ def write_summary(out: Path, source: str, outcomes: Sequence[Outcome], notify: N
     """Write the table and the sheet after a batch on the folder with the key `source`, and return where they are."""
     ledger = _Ledger.read(out)
     ledger.without_result.pop(source, None)
-    earlier = _earlier_results(out, outcomes) + [
+    earlier = _earlier_results(out, source, outcomes) + [
         Outcome(name, status, f"{_EARLIER}; {message}")
         for rows in ledger.without_result.values()
         for name, status, message in rows
@@ -69,12 +69,13 @@ def write_summary(out: Path, source: str, outcomes: Sequence[Outcome], notify: N
     return paths
 
 
-def _earlier_results(out: Path, outcomes: Sequence[Outcome]) -> list[Outcome]:
+def _earlier_results(out: Path, source: str, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """A case that failed before it found a folder of its own does not hide its namesake from another batch."""
     listed = {(out / case.name).resolve() for case in outcomes if case.status != PASSED_OVER}
     return [
         Outcome(folder.name, SKIPPED, "; ".join([_EARLIER, *remarks(folder, record)]), record.glands)
         for folder in (entries(out)[1] if out.is_dir() else [])
-        if folder.resolve() not in listed and (record := Record.read(folder))
+        if (record := Record.read(folder)) and (folder.resolve() not in listed or record.source not in (source, ""))
     ]
 
 

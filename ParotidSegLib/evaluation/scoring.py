@@ -76,7 +76,7 @@ class Evaluation:
         """A segmentation that fails counts as 0. A reference that cannot be used counts in nothing."""
 
         def shared(message: str) -> str:
-            return shareable(message, case.name, case.path, case.files)
+            return shareable(message, case.path, case.files)
 
         def leave_out(side: str, reasons: Sequence[str]) -> None:
             notify(f"not scored: {case.name}{side and f', {side} gland'}: {'; '.join(reasons)}")

@@ -57,7 +57,9 @@ def test_a_later_case_joins_two_earlier_groups():
     cases = {name: PreparedCase([], scan_digest=scan) for name, scan in zip("abcde", "12314", strict=True)}
     cases["e"] = prepared(0, 0)
     patients = {"a": Patient("A"), "b": Patient("B"), "c": Patient("A"), "d": Patient("B")}
-    assert list(group_patients(cases, patients)[0].values()) == [0, 0, 0, 0, 1]
+    numbers, remarks = group_patients(cases, patients)
+    assert list(numbers.values()) == [0, 0, 0, 0, 1]
+    assert [remark.partition("ID: ")[2] for remark in remarks] == ["a, c", "b, d"]
 
 
 def test_heads_under_one_id_train_and_a_repeat_scan_stays_in_its_fold(tmp_path, monkeypatch):

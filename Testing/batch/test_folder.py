@@ -28,7 +28,7 @@ def test_cases_are_image_files_and_folders(ct, masks, labels, tmp_path):
     (tmp_path / "Thumbs.db").touch()
     listing = list_batch(tmp_path, tmp_path / "out")
     assert [case.name for case in listing.cases] == ["a.nii.gz", "a.nrrd", "b", "c", "d", "pt.1", "with mask"]
-    assert list(listing.passed_over) == [".hidden.nrrd", "b.seg.nrrd", "c_labels.mha", "earlier/"]
+    assert list(listing.passed_over) == [".hidden.nrrd", "b.seg.nrrd", "c_labels.mha", "earlier/", "out/"]
     for case in listing.cases:
         assert np.array_equal(read(case).volume.array, voxels(ct))
         assert set(read(case).files) <= set(case.input_files())

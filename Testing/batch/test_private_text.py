@@ -37,7 +37,7 @@ def broken_link(folder, ct):
 
 
 def loose_slices(folder, ct):
-    damaged = write_series(ct, folder.parent, name=ID + ".{}.dcm")[3].filename
+    damaged = write_series(ct, folder.parent, name="scans" + ID + ".{}.dcm")[0].filename
     damaged.write_bytes(damaged.read_bytes()[:300])
     write(ct[:, :, 0], folder / "ct.nrrd")
 

@@ -196,3 +196,11 @@ def test_a_loose_series_that_the_first_version_did_is_known_again(scans, out):
     record["input"] = digest_of(sorted(scans.iterdir()))
     (out / "scans" / "record.json").write_text(json.dumps(record))
     assert statuses(scans, out) == {"p1": "skipped", "scans": "skipped"}
+
+
+def test_a_namesake_that_cannot_even_be_listed_hides_no_earlier_row(scans, out, tmp_path):
+    run_batch(scans, out)
+    (tmp_path / "second").mkdir()
+    (tmp_path / "second" / "p1.nrrd").symlink_to(tmp_path / "gone")
+    run_batch(tmp_path / "second", out)
+    assert [(row["case"], row["status"]) for row in rows(out / "summary.csv")] == [("p1", "failed"), ("p1", "ok")]
