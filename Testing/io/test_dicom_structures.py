@@ -1,11 +1,15 @@
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK as sitk
 
 from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.io.labels import read_labels
+from ParotidSegLib.io.scan import read_scan, scan_from_image
 from ParotidSegLib.sides import Side
-from Testing.synthetic.dicom import outlines, save, structure_set, write_segmentation, write_series
+from Testing.synthetic.atlas import write
+from Testing.synthetic.dicom import dataset, outlines, save, structure_set, write_segmentation, write_series
 from Testing.synthetic.volumes import dice, like, voxels
 
 LEFT, RIGHT = Side
@@ -117,3 +121,94 @@ def test_every_kind_of_dicom_seg_with_frames_that_end_inside_a_byte(ct, masks, t
     write_segmentation(write_series(ct[:43, :35], tmp_path), named, tmp_path / "SEG.dcm", kind=kind)
     case = read(tmp_path)
     assert [dice(case.masks[side], masks[side]) for side in Side] == [1, 1]
+
+
+def split_in_two(structures):
+    first = structures.ROIContourSequence[-1]
+    second = dataset(ReferencedROINumber=first.ReferencedROINumber, ContourSequence=first.ContourSequence[5:])
+    first.ContourSequence = first.ContourSequence[:5]
+    structures.ROIContourSequence.insert(0, second)
+
+
+def share_a_number(structures):
+    structures.StructureSetROISequence.insert(0, dataset(ROINumber=5, ROIName="GTVn"))
+
+
+def with_contour(**elements):
+    return lambda structures: structures.ROIContourSequence[-1].ContourSequence[0].update(elements)
+
+
+def skip_a_wide_band(structures):
+    del structures.ROIContourSequence[-1].ContourSequence[3:8]
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (split_in_two, "2 sets of contours share the ROI number 5"),
+        (share_a_number, "GTVn.*share the ROI number 5"),
+        (with_contour(ContourGeometricType="OPEN_PLANAR"), "type OPEN_PLANAR"),
+        (with_contour(ContourGeometricType="INTERPOLATED_PLANAR"), "type INTERPOLATED_PLANAR"),
+        (with_contour(ContourData=[]), "fewer points than it states"),
+        (skip_a_wide_band, "slices were skipped"),
+    ],
+)
+def test_a_gland_that_cannot_be_read_whole_is_refused_and_the_other_is_not(ct, masks, tmp_path, change, fault):
+    structures = structure_set(
+        write_series(ct, tmp_path), {side.structure_name: outlines(masks[side]) for side in Side}
+    )
+    change(structures)
+    path, scan = save(structures, tmp_path / "RS.dcm"), read_scan(tmp_path)
+    with pytest.raises(ParotidSegError, match=f"left gland.*{fault}"):
+        read_labels(path, scan)
+    assert dice(read_labels(path, scan, names={LEFT: "none"}), masks[RIGHT]) == 1
+
+
+@pytest.mark.parametrize("form", ["RS.dcm", "SEG.dcm", "Parotid_L.nrrd"])
+@pytest.mark.parametrize("part", [np.s_[:, :, :13], np.s_[:, :, 7:], np.s_[:36, :, :]])
+def test_a_gland_that_the_scan_cuts_off_is_refused(ct, masks, tmp_path, form, part, highdicom_if):
+    highdicom_if(form == "SEG.dcm")
+    series, path = write_series(ct, tmp_path), tmp_path / form
+    if form == "SEG.dcm":
+        write_segmentation(series, {"Parotid_L": masks[LEFT]}, path)
+    elif form == "RS.dcm":
+        save(structure_set(series, {"Parotid_L": outlines(masks[LEFT])}), path)
+    else:
+        write(masks[LEFT], path)
+    with pytest.raises(ParotidSegError, match="left gland lies partly outside the scan"):
+        read_labels(path, scan_from_image(ct[part]))
+    exactly_enough = np.s_[:39, :, 5:16]
+    assert dice(read_labels(path, scan_from_image(ct[exactly_enough])), masks[LEFT][exactly_enough]) == 1
+
+
+def test_a_seg_is_filled_between_its_frames_and_refused_where_they_are_in_doubt(ct, tmp_path, masks, highdicom_if):
+    highdicom_if()
+    column, path = np.zeros_like(voxels(ct), np.uint8), tmp_path / "SEG.dcm"
+    column[6:15, 10:20, 30:36] = 1
+    drawn = like(column * np.isin(np.arange(20), [6, 7, 10, 12, 14])[:, None, None], ct)
+    write_segmentation(write_series(ct, tmp_path), {"Parotid_L": drawn, "GTV": masks[RIGHT]}, path)
+    scan = read_scan(tmp_path)
+    assert np.array_equal(voxels(read_labels(path, scan)), column)
+    with pytest.raises(ParotidSegError, match="slices were skipped"):  # In a painted mask, empty means empty.
+        read_labels(write(drawn, tmp_path / "Parotid_L.nrrd"), scan)
+    for change, fault in {
+        lambda seg: seg.SegmentSequence[1].update({"SegmentNumber": 1}): "share the segment number 1",
+        lambda seg: seg.PerFrameFunctionalGroupsSequence.pop(0): "differ in number",
+        lambda seg: seg.update({"SegmentationType": "HEIGHTMAP"}): "HEIGHTMAP",
+    }.items():
+        change(seg := pydicom.dcmread(path))
+        seg.save_as(tmp_path / "changed.dcm")
+        with pytest.raises(ParotidSegError, match=fault):
+            read_labels(tmp_path / "changed.dcm", scan)
+
+
+@pytest.mark.parametrize("lacks", [["ROIContourSequence"], ["ROIContourSequence", "StructureSetROISequence"], []])
+def test_an_empty_structure_set_beside_a_good_one_is_passed_over(ct, masks, tmp_path, lacks):
+    series = write_series(ct, tmp_path)
+    empty = structure_set(series, {"Parotid_L": []})
+    for keyword in lacks:
+        del empty[keyword]
+    save(empty, tmp_path / "RS0.dcm")
+    save(structure_set(series, {"Parotid_L": outlines(masks[LEFT])}), tmp_path / "RS1.dcm")
+    case = read(tmp_path)
+    assert (dice(case.masks[LEFT], masks[LEFT]), case.problems) == (1, ())
