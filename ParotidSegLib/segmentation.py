@@ -69,7 +69,7 @@ def segment(
     mark = Mark(model.identity, scan_digest(scan), marks)
     progress(1, "Done")
     return Result(
-        label_image(drawn, voxels.grid, mark),
+        label_image(drawn, scan, mark),
         {side: reports[side] for side in wanted},
         masks,
         {side: found[side].probability for side in wanted},

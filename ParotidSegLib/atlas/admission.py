@@ -45,8 +45,7 @@ def admit(
         for side, gland in glands.items()
         if to_learn_from or not (gland.is_own_result and gland.mark.scan and not resampled)
     }
-    if faults := _faults(to_check, scan, to_learn_from):
-        raise ParotidSegError(f"{path}: {'; '.join(faults)}; correct the labels, or give the scan that they belong to")
+    _check(to_check, scan, path, to_learn_from)
     for side, gland in glands.items():
         if gland.filled_slices:
             notes.append(f"the {side.word} gland skips slices; {gland.filled_slices} were filled from the nearest")
@@ -57,14 +56,13 @@ def admit(
     return glands
 
 
-def _faults(glands: Mapping[Side, Gland], scan: Scan, to_learn_from: bool) -> list[str]:
+def _check(glands: Mapping[Side, Gland], scan: Scan, path: Path, to_learn_from: bool) -> None:
     regions = find_regions(scan.volume, shipped_template(), "affine") if glands else {}
-    faults = []
+    faults = [anatomy_fault(side, gland.mask, scan, regions) for side, gland in glands.items()]
+    if to_learn_from:
+        faults += [size_fault(side, gland.mask) or alignment_fault(side, regions) for side, gland in glands.items()]
+    if found := "; ".join(filter(None, faults)):
+        raise ParotidSegError(f"{path}: {found}; correct the labels, or give the scan that they belong to")
     for side, gland in glands.items():
-        fault = anatomy_fault(side, gland.mask, scan, regions)
-        if to_learn_from:
-            fault = fault or size_fault(side, gland.mask) or alignment_fault(side, regions)
-        elif not fault and not gland.reviewed and (small := size_fault(side, gland.mask)):
-            fault = f"{small} (pass --reviewed if that is meant)"
-        faults += [fault] if fault else []
-    return faults
+        if not gland.reviewed and (small := size_fault(side, gland.mask)):
+            raise Unreviewed(f"{path}: {small}; pass --reviewed if a clinician has drawn it so")

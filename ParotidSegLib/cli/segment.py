@@ -37,6 +37,8 @@ def run(arguments: Namespace, console: Console) -> None:
     check_format(arguments.output, dicom_seg=arguments.dicom_seg)
     console.progress(0, "Reading the scan")
     scan = read_scan(arguments.scan, arguments.series)
+    for note in scan.notes:
+        console.note(note)
     check_format(arguments.output, scan, dicom_seg=arguments.dicom_seg)
     source = options.ModelSource(arguments)
     for path in outputs:
@@ -56,4 +58,4 @@ def run(arguments: Namespace, console: Console) -> None:
     glands = result.glands.values()
     text = "\n".join([*map(str, glands), f"Wrote {', '.join(map(str, outputs))}"])
     marks = {side.word: str(result.mark.of(side)) for side in result.mark.glands}
-    console.result({"glands": [vars(gland) for gland in glands], "marks": marks}, text)
+    console.result({"glands": [vars(gland) for gland in glands], "marks": marks, "notes": scan.notes}, text)

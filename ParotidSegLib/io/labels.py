@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import SimpleITK as sitk
@@ -24,6 +25,9 @@ from .structures.label_file import file_structures, read_glands
 from .structures.seg_nrrd import segment_fields
 
 __all__ = ["can_write_dicom_seg", "check_format", "read_labels", "structure_names", "write_image", "write_labels"]
+
+_handed_out: WeakKeyDictionary[Volume, list[Mark]] = WeakKeyDictionary()
+"""The marks of the label images that were made for each scan. SimpleITK drops metadata when it copies an image."""
 
 
 def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = False) -> None:
@@ -68,15 +72,16 @@ def structure_names(names: Mapping[Side, str] | None = None) -> dict[Side, str]:
     return chosen
 
 
-def label_image(masks: Mapping[Side, Volume], grid: Grid, mark: Mark) -> sitk.Image:
-    """A label map from upright masks that are parts of the grid. The mark rides in its metadata."""
-    labels = Volume(np.zeros(grid.shape, np.uint8), grid)
+def label_image(masks: Mapping[Side, Volume], scan: Scan, mark: Mark) -> sitk.Image:
+    """A label map from upright masks that are parts of the scan. The mark rides in its metadata."""
+    labels = scan.volume.holding(np.zeros(scan.volume.grid.shape, np.uint8))
     canvas = labels.upright()
     for side, mask in masks.items():
         corner = np.rint(canvas.grid.indices(mask.grid.index_to_world[:3, 3])).astype(int)
         canvas.array[*map(slice, corner, corner + mask.grid.shape)][mask.array > 0] = side
     image = labels.to_image()
     image.SetMetaData(FIELD, str(mark))
+    _handed_out.setdefault(scan.volume, []).append(mark)
     return image
 
 
@@ -85,7 +90,7 @@ def labels_of(glands: Mapping[Side, Gland], scan: Scan) -> sitk.Image:
     grid = scan.volume.grid
     marks = {side: GlandMark(g.origin, contour_digest(g.mask, grid), g.reviewed) for side, g in glands.items()}
     mark = Mark(max(gland.mark.model for gland in glands.values()), scan_digest(scan), marks)
-    return label_image({side: gland.mask for side, gland in glands.items()}, grid, mark)
+    return label_image({side: gland.mask for side, gland in glands.items()}, scan, mark)
 
 
 def read_labels(
@@ -111,10 +116,11 @@ def write_labels(
     path = Path(path)
     check_format(path, scan, dicom_seg=dicom_seg)
     names, grid = structure_names(names), scan.volume.grid
+    earlier = Mark.parse(labels.GetMetaData(FIELD)) if labels.HasMetaDataKey(FIELD) else None
     volume = Volume(sitk.GetArrayViewFromImage(labels), grid)
     if volume.array.dtype != np.uint8 or not Grid.of_image(labels).matches(grid) or volume.array.max() > max(Side):
         raise ValueError("labels must be uint8 with the values 0, 1 and 2, on the scan's grid")
-    mark = _mark(volume, Mark.parse(labels.GetMetaData(FIELD)) if labels.HasMetaDataKey(FIELD) else None, scan)
+    mark = _mark(volume, earlier, scan)
     present = {side: names[side] for side in mark.glands}
     if _is_dicom(path) and not present:
         raise ParotidSegError(f"cannot write {path}: both glands are empty")
@@ -130,13 +136,16 @@ def write_labels(
 
 def _mark(labels: Volume, earlier: Mark | None, scan: Scan) -> Mark:
     """The mark of the glands as they are now. One that no mark speaks of was drawn by hand, for all that is known."""
-    earlier = earlier or Mark("", "")
     filled = labels[bounding_box(labels.array)] if labels.array.any() else labels[:1, :1, :1]
-    glands = {}
-    for side in Side:
-        if (inside := filled.array == side.value).any():
-            digest = contour_digest(filled.holding(inside), labels.grid)
-            glands[side] = mark_now(earlier.glands.get(side, GlandMark(Origin.MANUAL, "")), digest)
+    masks = {side: filled.holding(filled.array == side.value) for side in Side}
+    digests = {side: contour_digest(mask, labels.grid) for side, mask in masks.items() if mask.array.any()}
+    alike = (
+        mark
+        for mark in reversed(_handed_out.get(scan.volume, []))
+        if any(gland.digest == digests.get(side) for side, gland in mark.glands.items())
+    )
+    earlier = earlier or next(alike, Mark("", ""))
+    glands = {side: mark_now(earlier.glands.get(side, GlandMark(Origin.MANUAL, "")), digests[side]) for side in digests}
     return Mark(earlier.model, earlier.scan or scan_digest(scan), glands)
 
 

@@ -30,11 +30,6 @@ def patient(tmp_path_factory):
     return folder, write_series(image, folder), masks
 
 
-@pytest.fixture(scope="module")
-def result(patient, builtin):
-    return segment(read_scan(patient[0]), builtin)
-
-
 @pytest.fixture
 def enter(patient, tmp_path, command):
     """Runs either command, and returns the exit code, the result or else the error, and the notes."""
@@ -80,8 +75,9 @@ def test_a_gland_whose_name_does_not_match_is_reported(patient, enter, tmp_path,
     assert "left gland is left out" in note and name in note
 
 
-def test_a_result_is_added_only_as_far_as_it_was_edited_or_reviewed(patient, result, enter, tmp_path):
-    path, scan, labels = tmp_path / "a.nii.gz", read_scan(patient[0]), sitk.Image(result.labels)
+def test_a_result_is_added_only_as_far_as_it_was_edited_or_reviewed(patient, builtin, enter, tmp_path):
+    path, scan = tmp_path / "a.nii.gz", read_scan(patient[0])
+    labels = sitk.Image(segment(scan, builtin).labels)
     write_labels(path, labels, scan)
     code, error, _ = enter("add-case", path)
     assert (code, "--reviewed" in error) == (1, True)

@@ -148,7 +148,7 @@ def skip_a_wide_band(structures):
         (split_in_two, "2 sets of contours share the ROI number 5"),
         (share_a_number, "GTVn.*share the ROI number 5"),
         (with_contour(ContourGeometricType="OPEN_PLANAR"), "type OPEN_PLANAR"),
-        (with_contour(ContourGeometricType="INTERPOLATED_PLANAR"), "type INTERPOLATED_PLANAR"),
+        (with_contour(ContourGeometricType="CLOSED_SPLINE"), "type CLOSED_SPLINE"),
         (with_contour(ContourData=[]), "fewer points than it states"),
         (skip_a_wide_band, "slices were skipped"),
     ],

@@ -33,7 +33,7 @@ MODEL = "0123456789ab"
 
 def as_result(labels, scan):
     """The labels, marked as `segment` marks its own."""
-    volume, result = Volume.of_image(labels), sitk.Image(labels)
+    volume, result = Volume.of_image(labels), like(voxels(labels), labels)
     digests = {side: contour_digest(volume.holding(volume.array == side), volume.grid) for side in Side}
     mark = Mark(MODEL, scan_digest(scan), {side: GlandMark(AUTOMATIC, digest) for side, digest in digests.items()})
     result.SetMetaData(FIELD, str(mark))
@@ -42,9 +42,15 @@ def as_result(labels, scan):
 
 def edited(labels):
     """With one voxel less of the left gland."""
-    labels = sitk.Image(labels)
-    labels[33, 17, 5] = 0
-    return labels
+    array = voxels(labels)
+    array[5, 17, 33] = 0
+    return with_metadata(like(array, labels), labels)
+
+
+def with_metadata(image, source):
+    for key in source.GetMetaDataKeys():
+        image.SetMetaData(key, source.GetMetaData(key))
+    return image
 
 
 def origins(path, scan, **options):
@@ -87,7 +93,13 @@ def test_every_format_tells_automatic_corrected_and_manual_apart(scan, labels, r
     converted = store("converted.nrrd", read_labels(path, scan))
     assert origins(converted, scan) == [AUTOMATIC, AUTOMATIC]
     assert origins(store(name, edited(read_labels(path, scan))), scan) == [CORRECTED, AUTOMATIC]
-    assert origins(store(name, labels), scan) == [MANUAL, MANUAL]
+    assert origins(store(name, sitk.GrayscaleErode(labels)), scan) == [MANUAL, MANUAL]
+
+
+def test_labels_that_went_through_numpy_keep_their_origin(scan, result, store):
+    array = voxels(read_labels(store("a.nrrd", result), scan))
+    array[5, 17, 33] = 0
+    assert origins(store("b.nrrd", like(array, result)), scan) == [CORRECTED, AUTOMATIC]
 
 
 def test_dicom_says_it_in_its_own_terms(result, labels, store):
@@ -102,11 +114,11 @@ def test_dicom_says_it_in_its_own_terms(result, labels, store):
 
 
 def test_another_programs_automatic_contour_stays_automatic_and_may_teach(ct, masks, tmp_path):
-    theirs = structure_set(write_series(ct, tmp_path), {"Parotid_L": outlines(masks[LEFT])})
+    theirs = structure_set(write_series(ct, tmp_path / "p1"), {"Parotid_L": outlines(masks[LEFT])})
     theirs.StructureSetROISequence[0].ROIGenerationAlgorithm = "AUTOMATIC"
     scan = read_scan(tmp_path)
-    write_labels(tmp_path / "a.nrrd", read_labels(save(theirs, tmp_path / "RS.dcm"), scan), scan)
-    assert origins(tmp_path / "a.nrrd", scan) == [AUTOMATIC]
+    write_labels(tmp_path / "p1/a.nrrd", read_labels(save(theirs, tmp_path / "RS.dcm"), scan), scan)
+    assert origins(tmp_path / "p1/a.nrrd", scan) == [AUTOMATIC]
     assert list(read_case(*find_cases(tmp_path)).glands) == [LEFT]
 
 
