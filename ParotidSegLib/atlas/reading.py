@@ -72,9 +72,9 @@ def read_case_scan(case: AtlasCase) -> tuple[Scan, list[Structure]]:
         return read_scan(case.path), []
     if not (headers := dicom_headers(case.files)):
         return scan_among(case.files, headers, case.path), []
-    from ..io.dicom.structures import dicom_structures
+    from ..io.dicom.structures import dicom_structures, series_choosers
 
-    scan = scan_among(case.files, headers, case.path)
+    scan = scan_among(case.files, headers, case.path, contours=series_choosers(headers))
     return scan, dicom_structures(headers, scan)
 
 

@@ -27,7 +27,10 @@ def read_scan(arguments: Namespace, console: Console) -> "Scan":
     from ..io import scan
 
     console.progress(0, "Reading the scan")
-    return scan.read_scan(arguments.scan, arguments.series)
+    read = scan.read_scan(arguments.scan, arguments.series, contours=arguments.labels)
+    for note in read.notes:
+        console.note(note)
+    return read
 
 
 def admit(arguments: Namespace, scan: "Scan", console: Console, *, to_learn_from: bool = False) -> "dict[Side, Gland]":

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import ParotidSegError
 from .hounsfield import thin
-from .images.image_file import read_volume
+from .images.image_file import read_volume, stored_type
 from .listing import SEGMENTATION, image_extension, stem
 from .structures.names import folded, match_side, mentions_gland, words
 
@@ -39,6 +39,8 @@ def suggests_contours(name: str) -> bool:
 def holds_labels(image: Path) -> bool | None:
     """Whether an image's values are a mask's or a label map's, and so no CT's. None if it cannot be read."""
     try:
+        if stored_type(image).itemsize == 1:
+            return True
         values = np.unique(thin(read_volume(image).array))
     except ParotidSegError:
         return None

@@ -212,3 +212,11 @@ def test_an_empty_structure_set_beside_a_good_one_is_passed_over(ct, masks, tmp_
     save(structure_set(series, {"Parotid_L": outlines(masks[LEFT])}), tmp_path / "RS1.dcm")
     case = read(tmp_path)
     assert (dice(case.masks[LEFT], masks[LEFT]), case.problems) == (1, ())
+
+
+def test_a_case_keeps_the_series_that_was_contoured_whatever_empty_sets_the_others_have(ct, masks, tmp_path):
+    other = write_series(ct + 5, tmp_path / "p1" / "a")
+    save(structure_set(other, {"Parotid_L": []}), tmp_path / "p1" / "RS0.dcm")
+    series = write_series(ct, tmp_path / "p1" / "b")
+    save(structure_set(series, {"Parotid_L": outlines(masks[LEFT])}), tmp_path / "p1" / "RS1.dcm")
+    assert np.array_equal(read(tmp_path).scan.volume.array, voxels(ct))
