@@ -117,7 +117,7 @@ def test_another_programs_automatic_contour_stays_automatic_and_may_teach(ct, ma
     theirs = structure_set(write_series(ct, tmp_path / "p1"), {"Parotid_L": outlines(masks[LEFT])})
     theirs.StructureSetROISequence[0].ROIGenerationAlgorithm = "AUTOMATIC"
     scan = read_scan(tmp_path)
-    write_labels(tmp_path / "p1/a.nrrd", read_labels(save(theirs, tmp_path / "RS.dcm"), scan), scan)
+    write_labels(tmp_path / "p1/a.nrrd", read_labels(save(theirs, tmp_path / "p1/RS.dcm"), scan), scan)
     assert origins(tmp_path / "p1/a.nrrd", scan) == [AUTOMATIC]
     assert list(read_case(*find_cases(tmp_path)).glands) == [LEFT]
 
