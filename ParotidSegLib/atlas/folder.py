@@ -71,7 +71,7 @@ def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False)
         lister = _Lister(folder)  # The folder is itself a case: no contours are named after some other scan.
         lister.add_folder_case(folder, files_under(folder), given)
         return lister.listing()
-    legend = [path for path in files if path.name == nnunet.DESCRIPTION]
+    legend = list(filter(nnunet.is_description, files))
     for image, companions in groups.items():
         lister.add(stem(image), [image, *companions, *legend], given, image)
     if dicom:
@@ -114,14 +114,14 @@ class _Lister:
             self._pass_over(folder, "it holds no scan")
             return
         name = folder.name if folder.name not in ("", "..") else folder.resolve().name
-        self.add(name, content + [path for path in files if path.name == nnunet.DESCRIPTION], given, folder)
+        self.add(name, content + list(filter(nnunet.is_description, files)), given, folder)
         images = set(with_voxel_files([path for path in content if image_extension(path)]))
         unknown = [path for path in content if path not in images and not is_dicom(path)]
         self.pass_over_files([*unknown, *_unread_names_files(files, folder)])
 
     def add_dataset(self, folder: Path, given: Instructions) -> set[Path]:
         """Returns the files that are its own."""
-        dataset, description = nnunet.read_dataset(folder), folder / nnunet.DESCRIPTION
+        dataset, description = nnunet.read_dataset(folder), nnunet.description_in(folder)
         for name, (image, labels) in dataset.cases.items():
             self.add(name, [image, *labels, description], given, image)
         for path, reason in dataset.passed_over:

@@ -40,17 +40,26 @@ class Dataset:
     """With the reason."""
 
 
+def is_description(path: Path) -> bool:
+    return path.name.lower() == DESCRIPTION
+
+
+def description_in(folder: Path) -> Path:
+    """The file, in whatever letter case it has, or where it is missing."""
+    return next(filter(is_description, entries(folder)[0]), folder / DESCRIPTION)
+
+
 def is_dataset(folder: Path) -> bool:
     if (folder / "imagesTr").is_dir():
         return True
     with suppress(ParotidSegError):  # Reading a case that needs the file reports it.
-        description = _read(folder / DESCRIPTION) if (folder / DESCRIPTION).is_file() else {}
+        description = _read(path) if (path := description_in(folder)).is_file() else {}
         return isinstance(description.get("dataset"), dict) or bool(description.get("training"))
     return False
 
 
 def read_dataset(folder: Path) -> Dataset:
-    path = folder / DESCRIPTION
+    path = description_in(folder)
     description = _read(path)
     channel = _ct_channel(description) or 0
     ending = str(description.get("file_ending", "")).lower()

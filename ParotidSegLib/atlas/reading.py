@@ -1,15 +1,15 @@
 """Reading an atlas case: its CT and the glands that were drawn on it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import SimpleITK as sitk
 
-from ..io.file_roles import is_label_name, prefixes
+from ..io.file_roles import holds_labels, is_label_name, is_other_modality, prefixes
 from ..io.listing import image_extension, stem
 from ..io.scan import Scan, dicom_headers, read_scan, scan_among
 from ..io.structures.choice import choose_glands, inventory
-from ..io.structures.label_file import of_another_scan
+from ..io.structures.label_file import is_of_another_scan
 from ..io.structures.mask_files import ContourImage
 from ..io.structures.names import folded
 from ..io.structures.names_file import NAMES_FILE
@@ -41,9 +41,8 @@ class ContouredCase:
 
 
 def read_case(case: AtlasCase) -> ContouredCase:
-    legends = [nnunet.read_legend(path) for path in case.files if path.name == nnunet.DESCRIPTION]
     scan, structures = read_case_scan(case)
-    structures += _image_structures(case, scan, legends[0] if legends else None)
+    structures += _image_structures(case, scan)
     choice = choose_glands(structures, case.names, scan.volume.grid, own_results=case.reviewed)
     problems = [*choice.unresolved, *choice.missing.values()]
     problems += [
@@ -59,7 +58,8 @@ def read_case(case: AtlasCase) -> ContouredCase:
     faults |= {
         side: f"the {side.word} gland was made for another scan; if it is for a resampled or cropped copy of this one, "
         "convert it with export --resampled"
-        for side in of_another_scan(choice.glands, scan)
+        for side, gland in choice.glands.items()
+        if is_of_another_scan([gland.structure], scan)
     }
     masks = {side: gland.mask for side, gland in choice.glands.items()}
     names = {side: gland.structure.name for side, gland in choice.glands.items()}
@@ -78,36 +78,43 @@ def read_case_scan(case: AtlasCase) -> tuple[Scan, list[Structure]]:
     return scan, dicom_structures(headers, scan)
 
 
-def _image_structures(case: AtlasCase, scan: Scan, legend: nnunet.Legend | None) -> list[Structure]:
+def _image_structures(case: AtlasCase, scan: Scan) -> list[Structure]:
     """Each of the case's other images is a segmentation, a label map, or the mask of one structure."""
     starts = [*prefixes(scan.files[0]), case.name]
     images = [ContourImage(path, starts) for path in case.files if image_extension(path) and path not in scan.files]
     images = [image for image in images if not image.is_probability]
     wanted = {folded(name) for name in case.names.values()}
+    description = next(filter(nnunet.is_description, case.files), None)
     nameless = [
         image for image in images if not (image.is_segmentation or image.side or wanted & image.one_mask().spellings())
     ]
+    label_maps = [image for image in nameless if _is_called_label_map(image, wanted)]
+    label_maps += _lone_label_map([image for image in nameless if not image.mark], wanted, has_legend=bool(description))
     structures = []
     for image in images:
         if image.is_segmentation:
             structures += image.segments()
-        elif image in nameless and _is_label_map(image, nameless, wanted, has_legend=legend is not None):
-            structures += image.numbered_labels() if legend is None else image.named_labels(legend)
-        else:
+        elif image not in label_maps:
             structures.append(image.one_mask())
+        elif description:
+            structures += image.named_labels(nnunet.read_legend(description))
+        else:
+            structures += image.numbered_labels()
     return structures
 
 
-def _is_label_map(
-    image: ContourImage, nameless: Sequence[ContourImage], wanted: Collection[str], *, has_legend: bool
-) -> bool:
-    """Whether the values of an image that is not named as a gland stand for structures."""
-    if image.mark or is_label_name(image.own_name):
-        return True
-    if any(name.rpartition(":")[0] == folded(stem(image.path)) for name in wanted):  # As in `left = organs:7`.
-        return True
-    others = [other for other in nameless if other is not image and not other.mark]
-    if others or image.values is None:  # With several, nothing says which of them holds the glands.
-        return False
+def _is_called_label_map(image: ContourImage, wanted: Collection[str]) -> bool:
+    """By ParotidSeg's mark, by its name, or by the user in a line such as `left = organs:7`."""
+    files_wanted = {name.rpartition(":")[0] for name in wanted}
+    return bool(image.mark) or is_label_name(image.own_name) or folded(stem(image.path)) in files_wanted
+
+
+def _lone_label_map(images: list[ContourImage], wanted: Collection[str], *, has_legend: bool) -> list[ContourImage]:
+    """The only image that could be a label map, if it looks like one. Of several, nothing says which has the glands."""
+    if has_legend and len(images) == 1:
+        return images
+    images = [one for one in images if not is_other_modality(one.own_name) and holds_labels(one.path) is not False]
+    if len(images) != 1 or not (values := images[0].values):
+        return []
     # One value alone is the mask of who knows what, unless something says what that value means.
-    return len(image.values) > 1 or has_legend or any(str(value) in wanted for value in image.values)
+    return images if len(values) > 1 or has_legend or str(values[0]) in wanted else []

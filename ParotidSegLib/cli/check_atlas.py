@@ -12,17 +12,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("atlas", type=Path, metavar="ATLAS")
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     options.add_structures(parser)
+    options.add_reviewed(parser)
 
 
 def run(arguments: Namespace, console: Console) -> None:
-    from ..atlas.cases import check_atlas
+    from ..atlas.cases import Atlas, check_cases
 
-    cases = check_atlas(arguments.atlas, names=options.structures(arguments), progress=console.progress)
+    atlas = Atlas(arguments.atlas, options.structures(arguments), arguments.reviewed)
+    cases = check_cases(atlas, console.progress)
     lines = []
     for case in cases:
         glands = ("left", case.left, case.left_ml), ("right", case.right, case.right_ml)
         matches = (f"{side} {name} ({ml:.1f} ml)" if name else f"no {side} gland" for side, name, ml in glands)
         lines += [f"{case.name}: {', '.join(matches)}", *(f"    problem: {problem}" for problem in case.problems)]
+    lines += atlas.passed_over
     lines.append(f"{len(cases)} cases, {sum(bool(case.problems) for case in cases)} with problems")
-    values = {"cases": [vars(case) for case in cases]}
+    values = {"cases": [vars(case) for case in cases], "passed_over": atlas.passed_over}
     console.result(values, json.dumps(values, indent=1) if arguments.json else "\n".join(lines))

@@ -26,6 +26,10 @@ def is_label_name(name: str) -> bool:
     return bool(parts := words(name)) and _LABEL_WORDS.issuperset(parts)
 
 
+def is_other_modality(name: str) -> bool:
+    return not _OTHER_IMAGE_WORDS.isdisjoint(words(name))
+
+
 def is_only_contours(path: Path) -> bool:
     """Whether a name says "contours" and nothing of whose they are. That alone does not show that it is no scan."""
     name = stem(path)
@@ -60,8 +64,7 @@ def likely_scans(images: Sequence[Path], folder: Path) -> list[Path]:
         name = str(path.relative_to(folder))
         labels = suggests_contours(name) and holds_labels(path)
         if not labels:
-            is_other = not _OTHER_IMAGE_WORDS.isdisjoint(words(stem(path).removeprefix(folder.name)))
-            doubts[path] = (labels is None, is_other)
+            doubts[path] = (labels is None, is_other_modality(stem(path).removeprefix(folder.name)))
     least = min(doubts.values(), default=None)
     return [path for path in doubts if doubts[path] == least]
 

@@ -43,7 +43,7 @@ def keep_if_foreign(path: Path, scan: Scan) -> Path | None:
 
 
 def kept_note(kept: Path) -> str:
-    return f"The earlier file was not an unedited result of this scan, and is kept as {kept.name}"
+    return f"The earlier file is not known to be an unedited result of this scan, so it is kept as {kept.name}"
 
 
 def marked_png(png: bytes, mark: Mark) -> bytes:

@@ -14,6 +14,7 @@ from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.io import file_roles
 from ParotidSegLib.sides import Side
 from Testing.synthetic.atlas import write, write_case
+from Testing.synthetic.dicom import write_series
 from Testing.synthetic.volumes import label_map, like, phantom, voxels
 
 LEFT, RIGHT = Side
@@ -72,6 +73,13 @@ def test_a_scan_is_not_taken_for_contours_by_its_name(masks, labels, tmp_path):
     assert cases == companions | {"HN01_left_parotid": [], "right parotid": [], "labels": []}
 
 
+def test_a_label_map_of_any_name_is_found_beside_a_dose_and_a_copy_of_the_ct(ct, labels, tmp_path):
+    write_series(ct, tmp_path / "p1")
+    for name, image in {"converted.nii.gz": ct, "dose.nrrd": labels * 30, "dr-lee.nrrd": labels}.items():
+        write(image, tmp_path / "p1" / name)
+    assert read_case(*find_cases(tmp_path)).structures == {LEFT: "dr-lee:1", RIGHT: "dr-lee:2"}
+
+
 def test_listing_takes_work_in_proportion_to_the_files(monkeypatch):
     calls = []
     for module in (file_roles, nnunet):
@@ -93,7 +101,7 @@ def dataset(ct, labels, tmp_path):
     def dataset(array=None, **description):
         write(ct, tmp_path / "imagesTr" / "p1_0000.nii.gz")
         write(labels if array is None else like(array, labels), tmp_path / "labelsTr" / "p1.nii.gz")
-        (tmp_path / "dataset.json").write_text(json.dumps(USUAL | description), "utf-16")
+        (tmp_path / "Dataset.JSON").write_text(json.dumps(USUAL | description), "utf-16")
         return list_atlas(tmp_path)
 
     return dataset

@@ -1,15 +1,15 @@
 """Reading the glands from one file that a user gives as a scan's labels."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ...errors import ParotidSegError
 from ...sides import Side
 from ..digests import scan_digest
 from ..listing import image_extension
+from ..provenance import ID_DIGITS
 from ..scan import Scan, dicom_headers
 from .choice import Choice, choose_glands, inventory
-from .gland import Gland
 from .mask_files import ContourImage
 from .names import is_helper, resembles
 from .structure import Structure
@@ -34,7 +34,8 @@ def read_glands(path: Path, scan: Scan, names: Mapping[Side, str], *, resampled:
     structures = file_structures(path, scan)
     choice = choose_glands(structures, names, scan.volume.grid)
     faults = choice.unresolved + [gland.fault for gland in choice.glands.values() if gland.fault]
-    if not resampled and of_another_scan(choice.glands, scan):
+    chosen = [gland.structure for gland in choice.glands.values()]
+    if not resampled and is_of_another_scan(chosen or structures, scan):
         faults = [
             "ParotidSeg made these labels for another scan; give that one or, if this is a cropped or resampled "
             "copy of it, pass --resampled"
@@ -46,8 +47,7 @@ def read_glands(path: Path, scan: Scan, names: Mapping[Side, str], *, resampled:
     return choice
 
 
-def of_another_scan(glands: Mapping[Side, Gland], scan: Scan) -> list[Side]:
-    """The glands whose mark names a scan, and not this one."""
-    named = {side: gland.mark.scan for side, gland in glands.items() if gland.mark.scan}
-    digest = scan_digest(scan) if named else ""
-    return [side for side, start in named.items() if not digest.startswith(start)]
+def is_of_another_scan(structures: Sequence[Structure], scan: Scan) -> bool:
+    """Whether the mark of any of them names a scan, and not this one."""
+    named = {structure.mark.scan for structure in structures if structure.mark and structure.mark.scan}
+    return bool(named) and named != {scan_digest(scan)[:ID_DIGITS]}
