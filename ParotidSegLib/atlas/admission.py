@@ -43,7 +43,7 @@ def admit(
     to_check = {
         side: gland
         for side, gland in glands.items()
-        if to_learn_from or not (gland.is_own_result and gland.mark.scan and not resampled)
+        if to_learn_from or not (gland.is_own_result and gland.is_as_written and not resampled)
     }
     _check(to_check, scan, path, to_learn_from)
     for side, gland in glands.items():

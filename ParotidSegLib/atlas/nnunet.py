@@ -146,7 +146,7 @@ def _listed(description: dict[str, Any], folder: Path, channel: int) -> Pairs:
             re.sub(r"[/\\]", "_", name): (file(case["images"][channel]), [file(case["label"])])
             for name, case in listed.items()
         }
-    cases = {}
+    cases: Pairs = {}
     for case in description.get("training") or []:
         image = file(case["image"])  # The first version of nnU-Net lists it without its channel's number.
         numbered = image.with_name(f"{stem(image)}_{channel:04}{image_extension(image)}")

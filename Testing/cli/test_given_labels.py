@@ -92,6 +92,22 @@ def test_a_result_is_added_only_as_far_as_it_was_edited_or_reviewed(patient, bui
     assert enter("export", path)[1]["origins"] == {"left": "corrected", "right": "automatic"}
 
 
+def test_a_results_mark_does_not_excuse_it_once_it_is_moved_or_its_sides_are_exchanged(
+    patient, builtin, enter, tmp_path
+):
+    scan = read_scan(patient[0])
+    labels = segment(scan, builtin).labels
+    for name in ("RS.dcm", "a.seg.nrrd"):
+        write_labels(tmp_path / name, labels, scan)
+        assert "sides swapped" in enter("export", tmp_path / name, "--left", "Parotid_R", "--right", "Parotid_L")[1]
+    renamed = sitk.ReadImage(tmp_path / "a.seg.nrrd")
+    for number, side in enumerate(Side):
+        renamed.SetMetaData(f"Segment{number}_Name", side.other.structure_name)
+    assert "sides swapped" in enter("export", write(renamed, tmp_path / "b.seg.nrrd"))[1]
+    labels.SetOrigin(np.add(labels.GetOrigin(), (0, -42, 0)))
+    assert "off the anatomy" in enter("export", write(labels, tmp_path / "moved.nrrd"))[1]
+
+
 def test_a_remnant_is_exported_once_it_is_said_to_be_meant(patient, enter, tmp_path):
     array = voxels(patient[2][LEFT])
     points = np.argwhere(array)

@@ -10,7 +10,7 @@ from ...errors import ParotidSegError
 from ...privacy import quoted
 from ...volume import Volume
 from ..scan import Scan
-from ..structures.names import coded_side
+from ..structures.names import coded_side, match_side
 from ..structures.structure import NotWhole, Structure
 from .file import numbers, parsing, read_whole, text
 from .marks import declared_origin, is_approved, item_mark, marked_side
@@ -29,7 +29,7 @@ def read_structure_set(path: Path, scan: Scan) -> list[Structure]:
             structures.append(
                 Structure(
                     name,
-                    coded_side(name, marked_side(mark)),
+                    match_side(name) or coded_side(name, marked_side(mark)),
                     path,
                     partial(_mask, dataset, roi, path, scan),
                     mark=mark,
@@ -56,7 +56,9 @@ def _mask(dataset: Dataset, roi: Dataset, path: Path, scan: Scan) -> Volume:
                 indices = grid.indices(points_lps)
                 planes.setdefault(plane_height(indices, planes, path), []).append(indices.round(4))
                 xor |= text(contour, "ContourGeometricType") == _XOR
-    every_point = np.concatenate([polygon for polygons in planes.values() for polygon in polygons] or [[[0, 0, 0]]])
+    every_point = np.concatenate(
+        [polygon for polygons in planes.values() for polygon in polygons] or [np.zeros((1, 3))]
+    )
     corner_yx, shape = window(every_point, grid)
     filled = {
         height: rasterise([(polygon[:, 1:] - corner_yx)[:, ::-1] for polygon in polygons], shape, xor=xor)

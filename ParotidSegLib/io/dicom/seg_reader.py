@@ -69,7 +69,7 @@ def _mask(dataset: Dataset, number: int, path: Path, scan: Scan) -> Volume:
                 steps = pixel_steps(group("PlaneOrientationSequence"), group("PixelMeasuresSequence"))
                 corners_xy = [(x, y) for y in (rows.start, rows.stop) for x in (columns.start, columns.stop)]
                 frames.append((inside[rows, columns], grid.indices(position + corners_xy @ steps.T)))
-    corner_yx, shape = window(np.concatenate([corners for _, corners in frames] or [[[0, 0, 0]]]), grid)
+    corner_yx, shape = window(np.concatenate([corners for _, corners in frames] or [np.zeros((1, 3))]), grid)
     planes: dict[float, np.ndarray] = {}
     for inside, corners in frames:
         height = plane_height(corners, planes, path)

@@ -9,7 +9,7 @@ from ...privacy import quoted
 from ...sides import Side
 from ...volume import Grid
 from .gland import Gland, read_gland
-from .names import folded, resembles
+from .names import folded, match_side, resembles
 from .names_file import LEAVE_OUT, NAMES_FILE
 from .structure import NotWhole, Structure
 
@@ -56,6 +56,8 @@ def choose_glands(
             choice.missing[side] = f"the {side.word} gland {name} is empty or lies outside the scan"
         elif wanted and not candidates:
             choice.unresolved.append(f"no structure is called {quoted(wanted)} ({side.word}); {inventory(structures)}")
+        elif not drawn and (crossed := [one.name for one in structures if match_side(one.name) is side]):
+            choice.missing[side] = f"sides swapped: {quoted(crossed[0])} has the other side's terminology or file name"
         elif not drawn and (similar := [quoted(one.name) for one in structures if resembles(one.name, side)]):
             choice.missing[side] = (
                 f"the {side.word} gland is left out, since {', '.join(similar)} may be a part or a helper; "

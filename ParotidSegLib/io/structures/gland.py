@@ -23,6 +23,8 @@ class Gland:
     """0 and 1, upright, in its own box of the scan's grid."""
     origin: Origin
     reviewed: bool = False
+    is_as_written: bool = False
+    """Whether its mark has the digest of these very voxels, in this place of the scan."""
     filled_slices: int = 0
     fault: str = ""
     """Why the mask is only part of what was drawn or meant, if it is."""
@@ -54,17 +56,17 @@ def read_gland(structure: Structure, side: Side, scan_grid: Grid) -> Gland | Non
     mask = mask[bounding_box(mask.array, 1)].upright().copy()
 
     marked = structure.mark.glands.get(side) if structure.mark else None
-    digests = (contour_digest(mask, scan_grid), contour_digest(drawn, stored.grid)) if marked else ()
-    now = mark_now(marked, *digests) if marked else GlandMark(structure.declared or Origin.MANUAL, "")
-    filled = _fill_skipped_slices(mask) if structure.by_planes and not (marked and marked.digest in digests) else 0
-    if marked and filled:
-        now = mark_now(marked, contour_digest(mask, scan_grid))
+    is_as_written = bool(marked and marked.digest == contour_digest(mask, scan_grid))
+    filled = _fill_skipped_slices(mask) if structure.by_planes and not is_as_written else 0
+    now = GlandMark(structure.declared or Origin.MANUAL, "")
+    if marked:  # A file that was made for another copy of the scan still has the same voxels on its own grid.
+        now = mark_now(marked, contour_digest(mask, scan_grid), contour_digest(drawn, stored.grid))
     fault = ""
     if _continues_outside(drawn, mask.grid, scan_grid):
         fault = f"the {side.word} gland lies partly outside the scan"
     elif _has_skipped_slices(mask):
         fault = f"the {side.word} gland is not whole: slices were skipped within it"
-    return Gland(structure, mask, now.origin, now.reviewed or structure.approved, filled, fault)
+    return Gland(structure, mask, now.origin, now.reviewed or structure.approved, is_as_written, filled, fault)
 
 
 def mark_now(marked: GlandMark, digest: str, *other_digests: str) -> GlandMark:
