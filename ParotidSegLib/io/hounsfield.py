@@ -9,7 +9,6 @@ from ..errors import ParotidSegError
 MIN_HU = -1024
 MAX_HU = 3071
 """The range of a 12-bit scanner, to which every scan is clipped. Padding becomes the lowest value."""
-AIR_HU = MIN_HU
 _PADDING_BELOW = -1100
 _SAMPLES_PER_AXIS = 40
 

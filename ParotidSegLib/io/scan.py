@@ -1,23 +1,19 @@
 """Reading a CT, in whatever form it comes, as Hounsfield units on a regular grid."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import SimpleITK as sitk
 
 from ..errors import ParotidSegError, UsageError
-from ..volume import SKIN_HU, Grid, Volume
-from .alternation import AlternationCheck
-from .file_roles import is_only_contours, likely_scans
+from ..volume import Volume
+from .file_roles import likely_scans
 from .gaps import GAPS_KEY, Gap, gaps_from_text, missing_slices, wide_gaps
-from .grid import check_geometry, check_size, orthogonal
-from .hounsfield import MIN_HU, NotCT, calibrate, thin
-from .images.image_file import image_files, read_metadata, read_volume, stored_type
+from .hounsfield import NotCT
+from .images.ct import as_ct, ct_of_image
+from .images.image_file import image_files, read_metadata, read_volume
 from .listing import (
     IMAGE_EXTENSIONS,
     entries,
@@ -28,14 +24,11 @@ from .listing import (
     unread_format,
     unreadable,
 )
+from .other_scans import another_ct, misnamed_ct
 
 if TYPE_CHECKING:
     from .dicom.file import DicomFile
     from .dicom.series import DicomSeries
-
-_SLAB_VOXELS = 1 << 20
-_COPY_TOLERANCE_HU = 2
-"""Rounding. Two scans of one patient differ by their noise, which is several times this."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +37,12 @@ class Scan:
     """int16, in HU, on an orthogonal grid: the input's own wherever that is regular."""
     series: "DicomSeries | None" = None
     gaps: tuple[Gap, ...] = ()
-    """Those too wide to bridge. The volume is interpolated across them all the same."""
+    """Where too many slices are missing. The volume is interpolated across them all the same."""
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     """What reading bridged or left out."""
 
-    @cached_property
+    @property
     def image(self) -> sitk.Image:
         """A copy for SimpleITK, made at each use."""
         return self.volume.to_image()
@@ -89,12 +82,7 @@ def read_scan(path: Path | str, series: str | None = None, *, contours: Path | N
 
 def scan_from_image(image: sitk.Image) -> Scan:
     """Treat an image in memory as one read from a file. The image given is not changed."""
-    if image.GetDimension() != 3:
-        raise _not_a_volume("the image")
-    lent = Volume(sitk.GetArrayViewFromImage(image), Grid.of_image(image))  # Read-only, and so copied below.
-    check_size(image.GetSize(), "the image")
-    check_geometry(lent.grid, "the image")
-    return Scan(_normalised(lent, "the image"))
+    return Scan(ct_of_image(image))
 
 
 def dicom_headers(files: Sequence[Path]) -> "list[DicomFile]":
@@ -115,32 +103,30 @@ def scan_among(
     contours: "Sequence[DicomFile]" = (),
 ) -> Scan:
     """The one CT among a folder's files, which may also hold copies of it. Only `series` or `contours` choose."""
-    images = [path for path in files if image_extension(path) and not is_only_contours(path)]
-    likely = likely_scans(images, folder)
-    doubtful = sorted(
-        path for path in set(images) - set(likely) if path.parent == folder or not is_only_contours(path.parent)
-    )
-    if any(file.is_ct_slice for file in headers) or (headers and not images):
+    images = [path for path in files if image_extension(path)]
+    has_slices = any(file.is_ct_slice for file in headers)
+    likely = [] if has_slices and (series is not None or contours) else likely_scans(images, folder)
+    unlikely = sorted(set(images) - set(likely)) if likely else []
+    if has_slices or (headers and not likely):
         from .dicom.choice import choose_series, listing
 
         chosen = choose_series(headers, series, folder, contours)
         scan = _from_dicom(chosen, folder)
-        if series is None and not contours and (other := _another_ct(scan, likely, doubtful)):
+        if other := another_ct(likely, scan.volume) or misnamed_ct(unlikely, scan.volume, folder):
             raise ParotidSegError(
                 f"{folder} holds several scans: a DICOM series, and {other.relative_to(folder)}, which is not a copy "
                 f"of it; give that file, or choose the series with --series:{listing([chosen])}"
             )
         return scan
     _refuse_series(folder, series)
-    for path in likely:
+    for index, path in enumerate(likely):
         try:
             scan = _from_file(path)
         except NotCT:
             if len(likely) == 1:
                 raise
             continue
-        rest = likely[likely.index(path) + 1 :]
-        if other := _another_ct(None, rest, []) or _another_ct(scan, [], doubtful):
+        if other := another_ct(likely[index + 1 :]) or misnamed_ct(unlikely, scan.volume, folder):
             both = f"{path.relative_to(folder)} and {other.relative_to(folder)}"
             raise ParotidSegError(f"{folder} holds several scans, such as {both}; give each a folder of its own")
         return scan
@@ -148,25 +134,6 @@ def scan_among(
         raise ParotidSegError(f"cannot read {unread}: {unread_format(unread)}")
     fault = "is not a CT: none of its images holds Hounsfield units" if images else "holds no scan"
     raise ParotidSegError(f"{folder} {fault}; give a CT as DICOM, NRRD, NIfTI or MetaImage")
-
-
-def _another_ct(scan: Scan | None, likely: Sequence[Path], doubtful: Sequence[Path]) -> Path | None:
-    """The first image that is a CT, and no copy of `scan`. One that is likely a CT must be readable."""
-    for paths, harmless in ((likely, NotCT), (doubtful, ParotidSegError)):
-        for path in paths:
-            with suppress(harmless):
-                if stored_type(path).itemsize > 1:  # Spares reading most masks.
-                    volume = _normalised(read_volume(path), path)
-                    if not (scan and _is_copy(volume, scan.volume)):
-                        return path
-    return None
-
-
-def _is_copy(copy: Volume, original: Volume) -> bool:
-    """Whether the body has the original's values at the same places, as after converting, cropping or resampling."""
-    sample = copy[tuple(slice(None, None, max(1, length // 32)) for length in copy.grid.shape)]
-    errors_hu = np.abs(original.resampled(sample.grid) - sample.array)[sample.array > SKIN_HU]
-    return np.count_nonzero(errors_hu <= _COPY_TOLERANCE_HU) >= 0.9 * errors_hu.size
 
 
 def _refuse_series(path: Path, series: str | None) -> None:
@@ -189,29 +156,9 @@ def _from_dicom(files: "Sequence[DicomFile]", source: Path) -> Scan:
 
 
 def _from_file(path: Path) -> Scan:
-    volume = _normalised(read_volume(path), path)
+    volume = as_ct(read_volume(path), path)
     try:
         gaps = gaps_from_text(read_metadata(path).get(GAPS_KEY, "[]"))
     except (ValueError, TypeError) as error:
         raise unreadable(path, f"its {GAPS_KEY} field is corrupt") from error
     return Scan(volume, gaps=gaps, files=tuple(image_files(path)))
-
-
-def _normalised(volume: Volume, source: object) -> Volume:
-    """The volume in HU on an orthogonal grid. A writable int16 array is changed in place."""
-    voxels = volume.array
-    if voxels.ndim != 3 or min(voxels.shape) < 2 or voxels.dtype.kind == "c":
-        raise _not_a_volume(source)
-    calibration = calibrate(thin(voxels), source)
-    hu = voxels if voxels.dtype == np.int16 and voxels.flags.writeable else np.empty(voxels.shape, np.int16)
-    step = max(1, _SLAB_VOXELS // voxels[0].size)
-    for start in range(0, len(voxels), step):
-        calibration.apply(voxels[start : start + step], hu[start : start + step])
-    alternation = AlternationCheck(source)
-    for plane in hu:
-        alternation.add(plane)
-    return orthogonal(volume.holding(hu), MIN_HU, source)
-
-
-def _not_a_volume(source: object) -> NotCT:
-    return NotCT(f"{source} is not a CT: it is not a 3D image with one number a voxel; give the planning CT")

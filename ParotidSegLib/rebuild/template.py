@@ -80,4 +80,4 @@ if __name__ == "__main__":
     built, sample = build(parser.parse_args().atlas)
     head, side, gland = (array.astype(np.float16) for array in (built.head, built.side, built.gland))
     np.savez_compressed(TEMPLATE_FILE, head=head, side=side, gland=gland)
-    write_image(SAMPLE_FILE, sample.to_image())
+    write_image(SAMPLE_FILE, sample)

@@ -5,9 +5,11 @@ import pytest
 import SimpleITK as sitk
 from pydicom import uid
 
+from ParotidSegLib.atlas.folder import find_cases
+from ParotidSegLib.atlas.reading import read_case_scan
 from ParotidSegLib.errors import ParotidSegError, UsageError
 from ParotidSegLib.io.scan import read_scan
-from Testing.synthetic.dicom import dataset, save, structure_set, write_series
+from Testing.synthetic.dicom import dataset, outlines, save, structure_set, write_series
 from Testing.synthetic.volumes import like, phantom, voxels
 
 NO_PLACE = {"ImageOrientationPatient": None, "PixelSpacing": None}
@@ -112,6 +114,21 @@ def test_what_makes_the_choice_certain(ct, tmp_path, assert_same):
         read_scan(tmp_path, "9")
 
 
+def test_an_atlas_case_keeps_the_series_that_was_drawn_on(ct, masks, tmp_path, assert_same):
+    old = write_series(ct, tmp_path / "p" / "old", PatientID="")
+    new = write_series(phantom(1)[0], tmp_path / "p" / "new", PatientID="")
+    save(structure_set(old, {"Parotid_L": outlines(masks[1])}), tmp_path / "p" / "RS1.dcm")
+    save(structure_set(new, {"Parotid_L": None}), tmp_path / "p" / "RS2.dcm")
+    assert_same(read_case_scan(*find_cases(tmp_path))[0], ct)
+
+
+def test_a_ct_that_is_named_as_a_dose_is_not_passed_over(ct, tmp_path):
+    sitk.WriteImage(ct, tmp_path / "ct.nrrd")
+    sitk.WriteImage(phantom(1)[0], tmp_path / "low dose.nrrd")
+    with pytest.raises(ParotidSegError, match="several scans"):
+        read_scan(tmp_path)
+
+
 def test_a_structure_set_does_not_stand_for_another_ct_beside_it(ct, tmp_path):
     write_series(ct, tmp_path / "new")
     save(structure_set(write_series(ct, tmp_path / "old"), {"BODY": []}), tmp_path / "new" / "RS.dcm")
@@ -135,7 +152,7 @@ def test_copies_masks_and_doses_beside_dicom_are_passed_over(ct, labels, tmp_pat
     assert_same(read_scan(tmp_path), ct)
 
 
-@pytest.mark.parametrize("name", ["other.nii.gz", "with_mask.nrrd"])
+@pytest.mark.parametrize("name", ["other.nii.gz", "with_mask.nrrd", "left parotid.nrrd"])
 @pytest.mark.parametrize("dicom", [False, True])
 def test_another_ct_in_an_image_file_is_never_passed_over(ct, tmp_path, name, dicom, assert_same):
     write_series(ct, tmp_path) if dicom else sitk.WriteImage(ct, tmp_path / "ct.nrrd")

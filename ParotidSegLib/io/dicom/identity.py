@@ -13,7 +13,7 @@ from .file import CT_IMAGE_STORAGE, DicomFile, parsing, read_header, text
 from .series import DicomSeries
 
 _REQUIRED = ("StudyInstanceUID", "FrameOfReferenceUID")
-_PRESENT_EVEN_IF_EMPTY = (
+PATIENT_AND_STUDY = (
     "PatientName",
     "PatientID",
     "PatientBirthDate",
@@ -25,6 +25,7 @@ _PRESENT_EVEN_IF_EMPTY = (
     "ReferringPhysicianName",
     "PositionReferenceIndicator",
 )
+"""These must be present even if they are empty."""
 _OPTIONAL = ("IssuerOfPatientID", "StudyDescription")
 _UTF_8 = "ISO_IR 192"
 
@@ -38,19 +39,6 @@ def check_referable(series: DicomSeries) -> None:
                 )
 
 
-def patient_and_study(series: DicomSeries, own_text: Iterable[str] = ()) -> Dataset:
-    """The CT's patient, study and frame of reference, in its character set unless `own_text` needs UTF-8."""
-    source, dataset = series.slices[0].header, Dataset()
-    with parsing(series.slices[0].path):
-        for keyword in (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY, *_OPTIONAL, "SpecificCharacterSet"):
-            value = source.get(keyword)
-            if value or keyword in (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY):
-                setattr(dataset, keyword, str(value or "") if keyword.endswith("Name") else value)
-    if not all(map(str.isascii, own_text)):
-        dataset.SpecificCharacterSet = "ISO_IR 192"
-    return dataset
-
-
 def adopt_identity(dataset: Dataset, series: DicomSeries) -> None:
     """Give a finished object the CT's patient, study and frame of reference, byte for byte.
 
@@ -58,7 +46,7 @@ def adopt_identity(dataset: Dataset, series: DicomSeries) -> None:
     """
     path = series.slices[0].path
     source = read_header(path).header  # Afresh, because pydicom forgets the bytes of a value that has been looked at.
-    tags = {*map(Tag, (*_REQUIRED, *_PRESENT_EVEN_IF_EMPTY)), *(Tag(key) for key in _OPTIONAL if key in source)}
+    tags = {*map(Tag, (*_REQUIRED, *PATIENT_AND_STUDY)), *(Tag(key) for key in _OPTIONAL if key in source)}
     stored = {tag: getattr(source.get_item(tag), "value", None) or b"" for tag in tags}
     for tag in (*tags, Tag("SpecificCharacterSet")):
         dataset.pop(tag, None)

@@ -6,9 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import pydicom
 from pydicom import Dataset
-from pydicom.dataset import FileMetaDataset
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 
 from ... import __version__
@@ -16,8 +14,8 @@ from ...sides import Side
 from ...volume import Volume, bounding_box, transform
 from ..provenance import Mark
 from ..scan import Scan
-from .file import CT_IMAGE_STORAGE, DicomFile, text
-from .identity import item, patient_and_study
+from .file import save, text
+from .identity import adopt_identity, image_reference, item
 from .marks import MANUFACTURER
 from .planes import nearest_planes, slice_corners
 from .polygons import trace
@@ -29,17 +27,17 @@ _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 def write_structure_set(
     path: Path, labels: Volume, scan: Scan, series: DicomSeries, names: Mapping[Side, str], mark: Mark
 ) -> None:
-    dataset, now = patient_and_study(series, names.values()), datetime.now()
+    now = datetime.now()
     date, time = now.strftime("%Y%m%d"), now.strftime("%H%M%S")
     with warnings.catch_warnings(action="ignore"):  # About the CT's own values, which they quote.
-        images = [_reference(file) for file in series.slices]
+        images = [image_reference(file) for file in series.slices]
         study = item(
             ReferencedSOPClassUID=_DETACHED_STUDY_MANAGEMENT,
-            ReferencedSOPInstanceUID=dataset.StudyInstanceUID,
+            ReferencedSOPInstanceUID=text(series.slices[0].header, "StudyInstanceUID"),
             RTReferencedSeriesSequence=[item(SeriesInstanceUID=series.uid, ContourImageSequence=images)],
         )
         contours = _contours(labels, scan, series)
-        own = item(
+        dataset = item(
             SOPClassUID=RTStructureSetStorage,
             SOPInstanceUID=generate_uid(None),
             InstanceCreationDate=date,
@@ -84,15 +82,8 @@ def write_structure_set(
                 for side in names
             ],
         )
-        dataset.update(own)
-        _save(path, dataset)
-
-
-def _reference(file: DicomFile) -> Dataset:
-    return item(
-        ReferencedSOPClassUID=text(file.header, "SOPClassUID") or CT_IMAGE_STORAGE,
-        ReferencedSOPInstanceUID=text(file.header, "SOPInstanceUID"),
-    )
+        adopt_identity(dataset, series)
+        save(path, dataset, ImplicitVRLittleEndian)
 
 
 def _contours(labels: Volume, scan: Scan, series: DicomSeries) -> dict[Side, dict[str, list[Dataset]]]:
@@ -107,7 +98,7 @@ def _contours(labels: Volume, scan: Scan, series: DicomSeries) -> dict[Side, dic
                     [np.full(len(polygon), height), polygon[:, 1] + y.start, polygon[:, 0] + x.start]
                 )
                 contour = item(
-                    ContourImageSequence=[_reference(file)],
+                    ContourImageSequence=[image_reference(file)],
                     ContourGeometricType="CLOSED_PLANAR",
                     NumberOfContourPoints=len(polygon),
                 )
@@ -121,14 +112,3 @@ def _decimal_strings(points_lps: np.ndarray) -> bytes:
     """Nine significant digits never exceed the 16 characters that DICOM allows."""
     joined = "\\".join(f"{value:.9g}" for value in (points_lps.round(4) + 0.0).ravel().tolist())
     return (joined + " " * (len(joined) % 2)).encode()
-
-
-def _save(path: Path, dataset: Dataset) -> None:
-    dataset.file_meta = FileMetaDataset()
-    dataset.file_meta.MediaStorageSOPClassUID = dataset.SOPClassUID
-    dataset.file_meta.MediaStorageSOPInstanceUID = dataset.SOPInstanceUID
-    dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-    if pydicom.__version__.startswith("2."):
-        pydicom.dcmwrite(path, dataset, write_like_original=False)
-    else:
-        pydicom.dcmwrite(path, dataset, enforce_file_format=True)

@@ -1,8 +1,8 @@
 """Writing the glands as a DICOM Segmentation, through highdicom."""
 
-import copy
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import highdicom
@@ -15,11 +15,25 @@ from ...sides import PAROTID_SNOMED_CODE, Side
 from ...volume import Volume
 from ..provenance import Mark, Origin
 from ..scan import Scan
-from .identity import patient_and_study
+from .file import CT_IMAGE_STORAGE, DicomFile, text
+from .identity import PATIENT_AND_STUDY, adopt_identity, image_reference, item
 from .marks import MANUFACTURER
 from .planes import nearest_planes, slice_corners
 from .series import DicomSeries
 from .volume import shifted
+
+_PLACEMENT = (
+    "StudyInstanceUID",
+    "SeriesInstanceUID",
+    "FrameOfReferenceUID",
+    "ImagePositionPatient",
+    "ImageOrientationPatient",
+    "PixelSpacing",
+    "Rows",
+    "Columns",
+)
+_LOSSY_COMPRESSION = ("LossyImageCompression", "LossyImageCompressionRatio", "LossyImageCompressionMethod")
+"""A segmentation must say so if its source did."""
 
 
 def write_segmentation(
@@ -38,10 +52,10 @@ def write_segmentation(
             frame[..., channel] = (
                 inside if in_place else shifted(inside, -corners_xy[index], list(series.shape[::-1]), 0)
             )
-    identity = patient_and_study(series, names.values())
+    sources = {highdicom.UID(): series.slices[index] for index in used}
     with warnings.catch_warnings(action="ignore"):  # About the CT's own values, which they quote.
         segmentation = highdicom.seg.Segmentation(
-            source_images=[_completed(series.slices[index].header, identity, scan) for index in used],
+            source_images=[_stand_in(file, alias, scan) for alias, file in sources.items()],
             pixel_array=frames,
             segmentation_type="BINARY",
             segment_descriptions=[_description(number, *entry, mark) for number, entry in enumerate(names.items(), 1)],
@@ -56,16 +70,30 @@ def write_segmentation(
             series_description="ParotidSeg",
             content_label="PAROTIDSEG",
         )
-        segmentation.update(identity)
+        _refer_to_sources(segmentation, sources)
+        adopt_identity(segmentation, series)
         segmentation.save_as(path)
 
 
-def _completed(header: Dataset, identity: Dataset, scan: Scan) -> Dataset:
-    """A slice's header with the attributes that highdicom insists on and exports often lack."""
-    completed = copy.deepcopy(header)
-    completed.update(identity)
-    completed.SliceThickness = completed.get("SliceThickness") or round(float(scan.volume.grid.spacing_mm[0]), 4)
-    return completed
+def _stand_in(file: DicomFile, alias: str, scan: Scan) -> Dataset:
+    """A slice or frame as the plain CT image that highdicom insists on, with nothing of the patient yet."""
+    image = item(
+        **dict.fromkeys(PATIENT_AND_STUDY, ""), **{keyword: file.header.get(keyword) for keyword in _PLACEMENT}
+    )
+    image.SOPClassUID, image.SOPInstanceUID, image.Modality = CT_IMAGE_STORAGE, alias, "CT"
+    image.SliceThickness = text(file.header, "SliceThickness") or round(float(scan.volume.grid.spacing_mm[0]), 4)
+    image.update({key: file.header.get(key) for key in _LOSSY_COMPRESSION if key in file.header})
+    return image
+
+
+def _refer_to_sources(segmentation: Dataset, sources: Mapping[str, DicomFile]) -> None:
+    """Replace the stand-ins' UIDs. The list of instances has a multi-frame file once, and no frame numbers."""
+    for element in segmentation.iterall():
+        for reference in element.value if element.keyword == "SourceImageSequence" else ():
+            if file := sources.get(reference.ReferencedSOPInstanceUID):  # highdicom uses some items twice.
+                reference.update(image_reference(file))
+    files = {file.path: replace(file, frame=None) for file in sources.values()}
+    segmentation.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(map(image_reference, files.values()))
 
 
 def _description(number: int, side: Side, name: str, mark: Mark) -> highdicom.seg.SegmentDescription:

@@ -6,7 +6,6 @@ from pathlib import Path
 from types import ModuleType
 
 import numpy as np
-import SimpleITK as sitk
 
 from ...errors import ParotidSegError
 from ...files import atomic, replace
@@ -38,7 +37,7 @@ def stored_type(path: Path) -> np.dtype:
         return _format(path).stored_type(path)
 
 
-def write_image(path: Path, volume: Volume | sitk.Image, metadata: Mapping[str, str] | None = None) -> None:
+def write_image(path: Path, volume: Volume, metadata: Mapping[str, str] | None = None) -> None:
     """Write a compressed image, whole or not at all.
 
     Each value of `metadata` is one line of text. NIfTI has room only for 79 characters of `ITK_FileNotes`.
@@ -46,9 +45,6 @@ def write_image(path: Path, volume: Volume | sitk.Image, metadata: Mapping[str, 
     extension = image_extension(path)
     if extension not in WRITABLE_EXTENSIONS:
         raise ParotidSegError(f"cannot write {path}: use one of the extensions {', '.join(WRITABLE_EXTENSIONS)}")
-    if isinstance(volume, sitk.Image):
-        metadata = {key: volume.GetMetaData(key) for key in volume.GetMetaDataKeys()} | dict(metadata or {})
-        volume = Volume.of_image(volume)
     with atomic(path) as partial:
         plain = partial.with_name("image" + extension)  # The libraries want the extension in lower case.
         try:
@@ -68,15 +64,6 @@ def image_files(path: Path) -> list[Path]:
 
 def with_voxel_files(files: list[Path]) -> list[Path]:
     return list(dict.fromkeys(part for file in files for part in image_files(file)))
-
-
-def read_header(path: Path) -> sitk.ImageFileReader:
-    with _reading(path):
-        return itk_formats._reader(read_text_header(path))
-
-
-def read_image(path: Path) -> sitk.Image:
-    return read_volume(path).to_image()
 
 
 def _format(path: Path) -> ModuleType:
