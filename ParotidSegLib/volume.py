@@ -123,8 +123,6 @@ class Volume:
 
         return cls(sitk.GetArrayFromImage(image), Grid.of_image(image))
 
-    view_of = of_image
-
     def to_image(self) -> "sitk.Image":
         import SimpleITK as sitk
 

@@ -40,8 +40,8 @@ def build(atlas: Path) -> tuple[Template, Volume]:
     scans, glands, heads = [], [], []
     for case in map(read_case, find_cases(atlas)):
         if len(case.masks) == 2:
-            masks = {side: Volume.view_of(mask) for side, mask in case.masks.items()}
-            scans.append(scanned_part(Volume.view_of(case.scan.image).upright()).copy())
+            masks = case.masks
+            scans.append(scanned_part(case.scan.volume.upright()).copy())
             glands.append({side: mask[bounding_box(mask.array, 1)].copy() for side, mask in masks.items()})
             heads.append(translation(np.mean([m.grid.points(m.array).mean(0) for m in glands[-1].values()], axis=0)))
     tissues = [tissue_map(scan) for scan in scans]

@@ -36,7 +36,7 @@ def write_crops(folder, out):
     """Cut each case down to its head, in its own voxels, windowed, with the point between the glands at the origin."""
     for case in find_cases(folder):
         content = read_case(case)
-        scan = Volume.view_of(content.scan.image)
+        scan = content.scan.volume
         head = find_head(tissue_map(scanned_part(scan.upright())), shipped_template())
         centre = head.template_to_scan[:3, 3]
         box = scan.grid.box_around(Grid.spanning(*CROP_MM, (1, 1, 1)).corners() + centre)

@@ -25,7 +25,7 @@ def score(tool, cases, atlas):
         for side in Side:
             if peer_tools.mask_file(case, side).exists():
                 image = sitk.ReadImage(peer_tools.mask_file(case, side))
-                reference = Volume.view_of(image)
+                reference = Volume.of_image(image)
                 dice[case.name, side.word] = agreement(masks[side], reference.array > 0, reference.grid.spacing_mm)[
                     "dice"
                 ]
