@@ -93,8 +93,9 @@ def test_several_series_are_listed_and_a_structure_set_picks_none(ct, tmp_path, 
 
 
 def test_two_people_are_told_apart_without_their_names(ct, tmp_path):
-    write_series(ct, tmp_path / "a", PatientID="", PatientName="Smith")
-    write_series(ct, tmp_path / "b", PatientID="", PatientName="Jones")
+    alike = {"PatientID": "", "SeriesInstanceUID": "1.2.3"}
+    write_series(ct, tmp_path / "a", slices=range(10), PatientName="Smith", **alike)
+    write_series(ct, tmp_path / "b", slices=range(10, 20), PatientName="Jones", **alike)
     with pytest.raises(ParotidSegError, match=r"patient 1.*\n.*patient 2") as refusal:
         read_scan(tmp_path)
     assert "Smith" not in str(refusal.value)

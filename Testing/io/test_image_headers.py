@@ -97,6 +97,7 @@ READ = {
     "blank lines from Windows": meta({}, newline="\r\n \r\n"),
     "big-endian MetaImage": meta({"ElementByteOrderMSB": "True"}, lambda hu: hu.byteswap().tobytes()),
     "MetaImage in cm": meta({"Offset": "-3.17 -4.03 10.24", "ElementSpacing": ".15 .2 .25", "DistanceUnits": "cm"}),
+    "MET_LONG": meta({"ElementType": "MET_LONG"}, lambda hu: hu.astype("<i4").tobytes()),
     "RAI alone": meta({"TransformMatrix": "", "AnatomicalOrientation": "RAI"}),
     "NIfTI-2": nifti(nibabel.Nifti2Image),
     "NIfTI in metres": nifti(unit="meter", mm_per_unit=1000),

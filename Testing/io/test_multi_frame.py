@@ -37,7 +37,7 @@ def test_each_frame_has_its_own_rescaling_in_any_syntax(ct, tmp_path, syntax, as
 
 
 def test_stacks_and_files_that_abut_are_one_scan_and_a_scout_frame_is_passed_over(ct, tmp_path, assert_same):
-    series = {"SeriesInstanceUID": uid.generate_uid()}
+    series = {"SeriesInstanceUID": "1.2", "FrameOfReferenceUID": "1.3", "PatientID": "P"}
     slices = write_series(ct, tmp_path, slices=range(7), StackID="1", **series)
     slices += write_series(ct, tmp_path, slices=range(7, 12), name="B{}", StackID="2", **series)
     slices += write_series(

@@ -37,8 +37,9 @@ def moved_in(ct, slices, pixels):
         ("TemporalPositionIdentifier", [1, 2] * 10),
         ("InstanceNumber", [1 + n // 2 + 10 * (n % 2) for n in range(20)]),
         ("InstanceNumber", [1 + n // 3 for n in range(20)]),
+        ("FrameOfReferenceUID", ["1.2"] * 10 + ["1.3"] * 10),
     ],
-    ids=["interleaved", "overlapping", "patched in", "times", "phases", "numbered on", "numbered anew"],
+    ids=["interleaved", "overlapping", "patched in", "times", "phases", "numbered on", "numbered anew", "set up anew"],
 )
 def test_passes_that_the_headers_show_are_refused(ct, tmp_path, keyword, values):
     labelled(ct, tmp_path, keyword, values)

@@ -20,7 +20,7 @@ def ct_series(files: Sequence[DicomFile]) -> list[list[DicomFile]]:
     found = defaultdict(list)
     for file in files:
         if file.is_ct_slice:
-            found[file.series_uid, file.is_capture].append(file)
+            found[file.series_uid, _patient(file), file.is_capture].append(file)
     every = [one for one in found.values() if not one[0].is_capture or _count(one) >= _FEWEST_CAPTURES]
     every = every or list(found.values())
     visits = {_visit(one[0]) for one in every if not _is_one_plane(one)}
@@ -53,7 +53,7 @@ def choose_series(
 
 def listing(series: Sequence[Sequence[DicomFile]]) -> str:
     """A line for each series, which tells the patients apart without naming them."""
-    keys = [(text(one[0].header, "PatientID"), text(one[0].header, "PatientName")) for one in series]
+    keys = [_patient(one[0]) for one in series]
     patients = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}
     lines = []
     for one, key in zip(series, keys, strict=True):
@@ -82,8 +82,12 @@ def _count(files: Sequence[DicomFile]) -> int:
     return sum(file.frame_count for file in files)
 
 
-def _visit(file: DicomFile) -> tuple[str, str]:
-    return text(file.header, "PatientID"), text(file.header, "StudyInstanceUID")
+def _patient(file: DicomFile) -> tuple[str, str]:
+    return text(file.header, "PatientID"), text(file.header, "PatientName")
+
+
+def _visit(file: DicomFile) -> tuple[str, ...]:
+    return *_patient(file), text(file.header, "StudyInstanceUID")
 
 
 def _is_one_plane(files: Sequence[DicomFile]) -> bool:

@@ -133,7 +133,7 @@ def read_header(path: Path, *, with_frames: bool = False) -> DicomFile:
             modality,
             text(header, "SeriesInstanceUID"),
             text(meta, "TransferSyntaxUID"),
-            big_endian=any(element.is_raw and not element.is_little_endian for element in telling if element),
+            big_endian=any(isinstance(element, RawDataElement) and not element.is_little_endian for element in telling),
             frame_count=int(text(header, "NumberOfFrames") or 1) or 1,
             pixel_offset=pixels[0],
             pixel_length=pixels[1],

@@ -1,6 +1,6 @@
 """Noticing, from their headers, that the slices of a series belong to several passes or phases."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,6 +35,10 @@ def check_one_pass(slices: Sequence[DicomFile], source: object) -> None:
             places[text(file.header, keyword)].append(index)
         if any(own[-1] + 1 - own[0] - len(own) > _STRAY_SLICES for label, own in places.items() if label):
             raise several_passes(source, f"slices that differ in {keyword} lie between each other")
+    # Some anonymisers give each slice a frame of its own, which says nothing.
+    frames = Counter(text(file.header, "FrameOfReferenceUID") for file in slices)
+    if sum(count > _STRAY_SLICES for count in frames.values()) > 1:
+        raise several_passes(source, "its slices have different frames of reference")
     numbers = [text(file.header, "InstanceNumber") for file in slices]
     if all(map(str.isdecimal, numbers)) and _numbers_interleave(np.array(numbers, float)):
         raise several_passes(source, "two runs of instance numbers lie between each other")

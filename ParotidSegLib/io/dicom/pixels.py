@@ -95,7 +95,8 @@ class PixelReader:
     def _decoded_frame(self, file: DicomFile, number: int) -> np.ndarray:
         """The stored values. GDCM reads only whole files, and would give every frame the first one's rescaling."""
         single = Dataset()
-        single.update({keyword: file.header.get(keyword) for keyword in _PIXEL_DESCRIPTION})
+        for keyword in _PIXEL_DESCRIPTION:
+            single.add(file.header[keyword])
         single.SOPClassUID, single.SOPInstanceUID = uid.CTImageStorage, "2.25.1"
         data, compressed = self._frames(file.path)[number - 1], file.pixel_length == UNDEFINED_LENGTH
         single.add_new("PixelData", "OB" if compressed else "OW", encaps.encapsulate([data]) if compressed else data)

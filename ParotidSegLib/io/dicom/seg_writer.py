@@ -52,7 +52,7 @@ def write_segmentation(
             frame[..., channel] = (
                 inside if in_place else shifted(inside, -corners_xy[index], list(series.shape[::-1]), 0)
             )
-    sources = {highdicom.UID(): series.slices[index] for index in used}
+    sources = {str(highdicom.UID()): series.slices[index] for index in used}
     with warnings.catch_warnings(action="ignore"):  # About the CT's own values, which they quote.
         segmentation = highdicom.seg.Segmentation(
             source_images=[_stand_in(file, alias, scan) for alias, file in sources.items()],
@@ -82,7 +82,7 @@ def _stand_in(file: DicomFile, alias: str, scan: Scan) -> Dataset:
     )
     image.SOPClassUID, image.SOPInstanceUID, image.Modality = CT_IMAGE_STORAGE, alias, "CT"
     image.SliceThickness = text(file.header, "SliceThickness") or round(float(scan.volume.grid.spacing_mm[0]), 4)
-    image.update({key: file.header.get(key) for key in _LOSSY_COMPRESSION if key in file.header})
+    image.update(item(**{key: file.header.get(key) for key in _LOSSY_COMPRESSION if key in file.header}))
     return image
 
 

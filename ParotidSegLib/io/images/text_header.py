@@ -68,7 +68,7 @@ class TextHeader:
             raise sides_unknown(self.path, "has no space directions")
         if self._space not in _SIGNS_TO_LPS:
             raise sides_unknown(self.path, f"has no anatomical space (it has {self.fields.get('space', 'none')})")
-        matrix = translation(np.array(self._vectors("spaceorigin") or [[0, 0, 0]], float)[0])
+        matrix = translation(np.array(self._vectors("spaceorigin") or [["0"] * 3], float)[0])
         matrix[:3, :3] = np.array(self._vectors("spacedirections"), float)[::-1].T
         return Grid(by_itk.shape, np.diag([*self._mm_per_unit() * _SIGNS_TO_LPS[self._space], 1]) @ matrix)
 
