@@ -68,7 +68,7 @@ def test_one_plane_is_passed_over_only_in_the_same_study(ct, tmp_path, assert_sa
     first = write_series(ct, tmp_path)[0]
     visit = {"PatientID": first.PatientID, "StudyInstanceUID": first.StudyInstanceUID}
     write_series(ct, tmp_path, slices=[4, 4, 4], name="bolus-tracking{}", **visit)
-    write_series(ct[:20], tmp_path, slices=[0], name="picture", SeriesInstanceUID=first.SeriesInstanceUID)
+    write_series(ct[:20], tmp_path, slices=[0], name="picture", SeriesInstanceUID=first.SeriesInstanceUID, **visit)
     assert_same(scan := read_scan(tmp_path), ct)
     assert scan.notes == ("images left out because they do not fit the series: 1",)
     write_series(ct, tmp_path, slices=[4], name="stranger")

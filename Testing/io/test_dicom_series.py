@@ -135,9 +135,9 @@ def test_a_trait_of_an_intact_series_is_named(ct, tmp_path, keyword, value, trai
 
 @pytest.mark.parametrize(("spacing", "fault"), [((1.5, 2, 2.5), "several phases"), ((1, 1, 2.5), "pixel size")])
 def test_two_scans_under_one_series_uid_are_refused(ct, tmp_path, spacing, fault):
-    uid, other = write_series(ct, tmp_path)[0].SeriesInstanceUID, phantom(1)[0]
+    uid, other = write_series(ct, tmp_path, PatientID="P")[0].SeriesInstanceUID, phantom(1)[0]
     other.SetSpacing(spacing)
-    write_series(other, tmp_path, name="B{}.dcm", SeriesInstanceUID=uid)
+    write_series(other, tmp_path, name="B{}.dcm", SeriesInstanceUID=uid, PatientID="P")
     with pytest.raises(ParotidSegError, match=fault):
         read_scan(tmp_path)
 
