@@ -59,7 +59,7 @@ def read_case(case: AtlasCase) -> ContouredCase:
         side: f"the {side.word} gland was made for another scan; if it is for a resampled or cropped copy of this one, "
         "convert it with export --resampled"
         for side, gland in choice.glands.items()
-        if is_of_another_scan([gland.structure], scan)
+        if gland.has_foreign_grid or is_of_another_scan([gland.structure], scan)
     }
     masks = {side: gland.mask for side, gland in choice.glands.items()}
     names = {side: gland.structure.name for side, gland in choice.glands.items()}

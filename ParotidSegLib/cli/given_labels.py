@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_series(parser)
     options.add_structures(parser)
     options.add_reviewed(parser)
-    help = "ParotidSeg made the labels for a resampled or cropped copy of this scan, or this is the copy"
+    help = "the labels were made for a resampled or cropped copy of this scan, or this is the copy"
     parser.add_argument("--resampled", action="store_true", help=help)
 
 

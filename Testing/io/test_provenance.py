@@ -176,6 +176,15 @@ def test_a_result_of_another_scan_is_refused_unless_that_was_a_copy(ct, result, 
     assert "for another scan" in read_case(*find_cases(tmp_path / "other", reviewed=True)).faults[LEFT]
 
 
+def test_labels_with_the_scans_voxels_in_another_size_are_another_scans(scan, labels, tmp_path):
+    labels.SetSpacing(np.multiply(labels.GetSpacing(), (1.02, 1.02, 1)))
+    path = write(labels, tmp_path / "p1" / "labels.nii.gz")
+    with pytest.raises(ParotidSegError, match="another scan, as their voxel size shows"):
+        read_labels(path, scan)
+    assert list(read_case(*find_cases(tmp_path)).faults) == [LEFT, RIGHT]
+    assert origins(path, scan, resampled=True) == [MANUAL, MANUAL]
+
+
 def test_results_of_0_1_0_are_known_by_what_they_left(scan, labels, result, store, tmp_path):
     path = write(labels, tmp_path / "batch" / "labels.nii.gz")
     checksum = hashlib.sha256(hashlib.sha256(path.read_bytes()).digest()).hexdigest()

@@ -28,6 +28,8 @@ class Gland:
     filled_slices: int = 0
     fault: str = ""
     """Why the mask is only part of what was drawn or meant, if it is."""
+    has_foreign_grid: bool = False
+    """Whether its file has the scan's number of voxels in another size, as the labels of a like scan have."""
 
     @property
     def mark(self) -> Mark:
@@ -66,7 +68,11 @@ def read_gland(structure: Structure, side: Side, scan_grid: Grid) -> Gland | Non
         fault = f"the {side.word} gland lies partly outside the scan"
     elif _has_skipped_slices(mask):
         fault = f"the {side.word} gland is not whole: slices were skipped within it"
-    return Gland(structure, mask, now.origin, now.reviewed or structure.approved, is_as_written, filled, fault)
+    foreign = stored.grid.shape == scan_grid.shape and not np.allclose(
+        np.sort(stored.grid.spacing_mm), np.sort(scan_grid.spacing_mm), rtol=1e-3
+    )
+    reviewed = now.reviewed or structure.approved
+    return Gland(structure, mask, now.origin, reviewed, is_as_written, filled, fault, foreign)
 
 
 def mark_now(marked: GlandMark, digest: str, *other_digests: str) -> GlandMark:

@@ -35,10 +35,12 @@ def read_glands(path: Path, scan: Scan, names: Mapping[Side, str], *, resampled:
     choice = choose_glands(structures, names, scan.volume.grid)
     faults = choice.unresolved + [gland.fault for gland in choice.glands.values() if gland.fault]
     chosen = [gland.structure for gland in choice.glands.values()]
-    if not resampled and is_of_another_scan(chosen or structures, scan):
+    foreign_grid = any(gland.has_foreign_grid for gland in choice.glands.values())
+    if not resampled and (foreign_grid or is_of_another_scan(chosen or structures, scan)):
+        evidence = "their voxel size shows" if foreign_grid else "ParotidSeg's mark says"
         faults = [
-            "ParotidSeg made these labels for another scan; give that one or, if this is a cropped or resampled "
-            "copy of it, pass --resampled"
+            f"these labels were made for another scan, as {evidence}; give that one or, if this is a cropped or "
+            "resampled copy of it, pass --resampled"
         ]
     if not (faults or choice.glands):
         faults = [f"no parotid gland found; {inventory(structures)}", *choice.missing.values()]
