@@ -12,6 +12,7 @@ from ParotidSegLib.atlas import cases, training
         ("evaluate in -o out --neighbours 3", "--neighbours"),
         ("segment ct -o x.nrrd --atlas a --method nlm --trees 12", "--trees"),
         ("train a -o m --method forest --vote multi-point", "--vote"),
+        ("train a -o m --method nlm --radius-mm 9", "--radius-mm"),
         ("cross-validate a -o out --method nlm --compare trees=3", "--trees"),
         ("cross-validate a -o out --method nlm --compare vote=multi-point", "--compare"),
         ("cross-validate a -o out --compare votes=3", "votes=3"),
