@@ -23,6 +23,12 @@ np.testing.assert_allclose(found, forest.predict_proba(rows)[:, 1], atol=1e-6)
 perceptron = MLPClassifier((9, 5), max_iter=20, random_state=0).fit(rows, labels)
 found = network.run(learners.network_arrays(perceptron), rows)
 np.testing.assert_allclose(found, perceptron.predict_proba(rows), atol=1e-5)
+
+# Labels that no straight cut separates, on rows that the learners have not seen.
+found = network.run(learners.fit_network([rows[:4000]], [labels[:4000]], (16, 8), 16, 0), rows[4000:])
+assert np.abs(found - labels[4000:]).mean() < 0.1
+found = trees.Trees(**learners.fit_forest(rows[:4000], labels[:4000, 0], 12, 0))(rows[4000:])
+assert np.mean((found > 0.5) == labels[4000:, 0]) > 0.9
 """
 
 WATCH_IMPORTS = """
@@ -49,7 +55,7 @@ for settings in parotidseg.Settings(), parotidseg.Settings(method="forest", tree
 """
 
 
-def test_plain_arrays_predict_as_scikit_learn_does():
+def test_the_learners_learn_and_plain_arrays_predict_as_scikit_learn_does():
     done = subprocess.run([sys.executable, "-c", ARRAYS_MATCH], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 

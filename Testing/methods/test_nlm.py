@@ -7,10 +7,12 @@ from scipy.spatial.distance import cdist
 from ParotidSegLib import Settings
 from ParotidSegLib.features.patches import CENTRE, box_offsets
 from ParotidSegLib.methods import search
-from ParotidSegLib.methods.descriptor import Projection
+from ParotidSegLib.methods.descriptor import Projection, feature_and_location_blocks
+from ParotidSegLib.methods.nlm import method as nlm
 from ParotidSegLib.methods.nlm.method import bounded_search, patch_shape
 from ParotidSegLib.methods.nlm.votes import neighbour_weights, vote
 from ParotidSegLib.methods.space import Space
+from ParotidSegLib.progress import silent
 from ParotidSegLib.volume import Grid
 
 
@@ -44,6 +46,19 @@ def test_each_block_adds_its_weight_to_the_variance():
     blocks = [(1, rows[:, :5]), (0.3, rows[:, 5:9]), (2, rows[:, 9:])]
     projection = Projection.fitting([None], lambda *_: blocks, space_of((2, 2, 2)), Settings(), None)
     np.testing.assert_allclose(np.add.reduceat(projection(blocks).var(axis=0), [0, 5, 9]), [1, 0.3, 2], rtol=1e-3)
+
+
+def test_several_features_share_the_feature_weight(space):
+    settings = Settings("nlm", feature="mean,hog", feature_weight=0.8, location_weight=2)
+    blocks = feature_and_location_blocks(space.mean_shape, space.voxels, (3, 3, 3), space, settings)
+    assert [weight for weight, _ in blocks] == [0.4, 0.4, 2]
+
+
+def test_the_atlas_keeps_its_glands_size_and_half_of_its_patches(space, ball):
+    learned = nlm.train([ball(n) for n in range(4)], space, Settings("nlm"), silent)
+    assert learned["labels"].sum() * 2.5**3 / 4 == pytest.approx(4 / 3 * np.pi * 8.5**3, rel=0.03)
+    assert len(set(learned["sources"])) == 4 * (len(space.voxels) // 2)
+    assert learned["cut"] == 0.42
 
 
 def test_the_papers_grid_gets_the_papers_patch():
