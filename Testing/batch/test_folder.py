@@ -37,7 +37,7 @@ def test_cases_are_image_files_and_folders(ct, masks, labels, tmp_path):
 
 def test_a_scan_is_a_case_whatever_its_name_suggests(ct, tmp_path):
     names = ("p1", "p1_ROI study", "p1_parotid tumour", "Parotid_R", "mask")
-    for name in (*(f"{name}.nii.gz" for name in names), "structures/ct.nrrd", "right parotid/a.mha"):
+    for name in (*(f"{name}.nii.gz" for name in names), "structures/ct.nrrd", "right parotid/seg.mha"):
         write(ct, tmp_path / name)
     listing = list_batch(tmp_path)
     assert {case.name for case in listing.cases} == {*names, "structures", "right parotid"}

@@ -78,7 +78,7 @@ def test_a_killed_batch_leaves_no_worker_and_resumes(scans, tmp_path):
     alive = psutil.wait_procs(workers, timeout=10)[1]
     assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
     finished = {path.parent.name for path in out.glob("*/labels.nrrd")}
-    (out / ".partial-x1y2z3").mkdir()
+    (out / ".partial-x1y2z3w4").mkdir()
     found = statuses(scans, out)
     assert {name for name, status in found.items() if status != "done"} == finished
     assert 4 <= len(finished) < len(found) == len(list(out.glob("*/labels.nrrd")))
