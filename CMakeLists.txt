@@ -1,14 +1,12 @@
 cmake_minimum_required(VERSION 3.16.3...3.28 FATAL_ERROR)
 project(ParotidSeg)
 
-# Set this to the public address of the repository's files before submitting the extension to the catalogue.
-set(PAROTIDSEG_URL "https://example.invalid/ParotidSeg" CACHE STRING "Where the repository's files are published")
-
-set(EXTENSION_HOMEPAGE "${PAROTIDSEG_URL}/README.md")
+# Before publishing, replace example.invalid. The catalogue reads these lines as text, so they cannot use variables.
+set(EXTENSION_HOMEPAGE "https://example.invalid/SlicerParotidSeg")
 set(EXTENSION_CONTRIBUTORS "The ParotidSeg contributors")
 set(EXTENSION_DESCRIPTION "Outlines the parotid glands on head-and-neck planning CT. Research software: a clinician must review every contour.")
-set(EXTENSION_ICONURL "${PAROTIDSEG_URL}/Resources/ParotidSeg.png")
-set(EXTENSION_SCREENSHOTURLS "${PAROTIDSEG_URL}/Resources/Screenshot.png")
+set(EXTENSION_ICONURL "https://example.invalid/SlicerParotidSeg/raw/main/Resources/ParotidSeg.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.invalid/SlicerParotidSeg/raw/main/Resources/Screenshot.png")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)

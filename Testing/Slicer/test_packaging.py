@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
@@ -36,8 +37,19 @@ def test_the_installed_module_segments_with_the_library_beside_it(installed, run
     run_clicks(*tests, module=installed, LIBRARY_PARENT=str(installed))
 
 
-def test_the_catalogue_entry_has_its_keys_and_pictures():
-    assert {"$schema", "category", "scm_url"} <= json.loads((ROOT / "ParotidSeg.json").read_text()).keys()
-    published = re.findall(r'\$\{PAROTIDSEG_URL\}/(.*)"', (ROOT / "CMakeLists.txt").read_text())
-    assert len(published) == 3
-    assert all((ROOT / name).is_file() for name in published)
+def test_the_catalogue_can_read_the_entry():
+    """The catalogue does not run CMake: it takes the addresses from the text."""
+    entry = json.loads((ROOT / "ParotidSeg.json").read_text())
+    assert {"$schema", "category"} <= entry.keys()
+    repository = entry["scm_url"].removesuffix(".git")
+    assert repository.rpartition("/")[2].startswith("Slicer")
+    values = dict(re.findall(r'set\(EXTENSION_(\w+) "([^"]+)"\)', (ROOT / "CMakeLists.txt").read_text()))
+    assert values["HOMEPAGE"] == repository
+    for address in (values["ICONURL"], *values["SCREENSHOTURLS"].split()):
+        assert (ROOT / address.removeprefix(f"{repository}/raw/{entry['scm_revision']}/")).is_file(), address
+
+
+def test_the_requirements_allow_the_last_faiss_for_macos_13():
+    lines = (ROOT / "ParotidSegLib" / "requirements.txt").read_text().splitlines()
+    (faiss,) = (Requirement(line.partition("#")[0]) for line in lines if line.startswith("faiss"))
+    assert "1.12.0" in faiss.specifier
