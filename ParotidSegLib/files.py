@@ -68,11 +68,15 @@ def new_folder(parent: Path, prefix: str, *, private: bool = False) -> Path:
     return folder
 
 
-def clear_partials(parent: Path, prefix: str = PARTIAL_PREFIX) -> None:
-    """Delete the folders that killed processes left. One that is in use stays, and so does anyone else's."""
+def clear_partials(parent: Path, prefix: str = PARTIAL_PREFIX, *, also_of_0_1_0: bool = True) -> None:
+    """Delete the folders that killed processes left. One that is in use stays.
+
+    Version 0.1.0's names say less, so look for those only where ParotidSeg alone writes.
+    """
     with suppress(OSError):
         for folder in list(parent.glob(f"{prefix}*")):
-            if folder.is_dir() and _is_abandoned(folder, folder.name.removeprefix(prefix)):
+            ending = folder.name.removeprefix(prefix)
+            if _is_abandoned(folder, ending) or (also_of_0_1_0 and re.fullmatch(r"[a-z0-9_]{8}", ending)):
                 shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -110,7 +114,7 @@ def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) ->
 def _partial_folder(parent: Path, destination: Path, private: bool = False) -> Iterator[Path]:
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        clear_partials(parent)
+        clear_partials(parent, also_of_0_1_0=False)
         folder = new_folder(parent, PARTIAL_PREFIX, private=private)
         try:
             yield folder
@@ -126,9 +130,11 @@ def _computer() -> str:
 
 def _is_abandoned(folder: Path, ending: str) -> bool:
     if not (maker := re.fullmatch(r"([0-9a-f]{8})-(\d{1,9})-[0-9a-f]{6}", ending)):
-        return re.fullmatch(r"[a-z0-9_]{8}", ending) is not None  # as version 0.1.0 named them
+        return False
     if maker[1] != _computer():
         return time.time() - folder.stat().st_mtime > ABANDONED_AFTER_S
+    if int(maker[2]) == os.getpid():
+        return False
     import psutil
 
     return not psutil.pid_exists(int(maker[2]))

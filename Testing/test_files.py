@@ -126,8 +126,11 @@ def test_a_write_clears_only_what_killed_runs_left(tmp_path, monkeypatch):
         return folder
 
     here, dead, week_s = socket.gethostname(), 999_999_999, 7 * 24 * 3600
-    kept = {left_by(here, os.getpid(), week_s), left_by("another", dead), tmp_path / ".partial-download of mine"}
-    for folder in (*kept, left_by(here, dead), left_by("another", dead, week_s), tmp_path / ".partial-x0_1abcd"):
+    kept = {left_by(here, os.getpid(), week_s), left_by("another", dead), tmp_path / ".partial-download"}
+    for folder in (*kept, left_by(here, dead), left_by("another", dead, week_s)):
         folder.mkdir(exist_ok=True)
     files.write_bytes(tmp_path / "result", b"")
     assert set(tmp_path.iterdir()) == kept | {tmp_path / "result"}
+    (of_0_1_0 := tmp_path / "cache" / ".partial-x0_1abcd").mkdir(parents=True)
+    files.clear_partials(of_0_1_0.parent)
+    assert not of_0_1_0.exists()
