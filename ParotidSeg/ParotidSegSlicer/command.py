@@ -1,26 +1,32 @@
 """Running the library's command in a child process. Slicer's own process never computes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.events import ErrorEvent, error_of
+from ParotidSegLib.files import clear_partials
 
 from . import LIBRARY
 from .process import ChildPython
-from .tasks import Task
+from .tasks import PRIVATE_PREFIX, Task
 
 WORKER = Path(__file__).with_name("worker.py")
 
 
 def start_command(arguments: Sequence[str | Path], folder: Path) -> closing[ChildPython]:
+    clear_partials(folder.parent, PRIVATE_PREFIX)
     return closing(ChildPython([WORKER, LIBRARY.parent, folder, *arguments], folder))
 
 
-def run_command(arguments: Sequence[str | Path], folder: Path) -> Task[dict[str, Any]]:
-    """Pass on the command's progress and notes, and return its result."""
+def run_command(arguments: Sequence[str | Path], folder: Path, aliases: Mapping[Path, str] | None = None) -> Task[Any]:
+    """Pass on the command's progress and notes, and return its result or raise its error.
+
+    `aliases` stand in its messages for temporary files, which the user has never seen.
+    """
     outcome: dict[str, Any] = {}
     with start_command([*arguments, "--events"], folder) as child:
         for _ in child.polls():
@@ -28,6 +34,9 @@ def run_command(arguments: Sequence[str | Path], folder: Path) -> Task[dict[str,
             child.stdout[:] = rest
             # Anything but an event comes from a launcher or a compiled library.
             for event in (json.loads(line) for line in lines if line.startswith(b'{"')):
+                for key in event.keys() & {"note", "error"}:
+                    for path, alias in (aliases or {}).items():
+                        event[key] = event[key].replace(str(path), alias)
                 outcome |= event
                 if "progress" in event or "note" in event:
                     yield event
@@ -35,5 +44,7 @@ def run_command(arguments: Sequence[str | Path], folder: Path) -> Task[dict[str,
     # A batch with failed cases exits with 1, and its result counts them.
     if "result" in outcome and child.exit_code == bool(outcome["result"].get("failed")):
         return outcome["result"]
+    if "error" in outcome:
+        raise error_of(cast(ErrorEvent, outcome))
     crash = f"the worker stopped unexpectedly (exit code {child.exit_code}); it may have run out of memory"
-    raise ParotidSegError(outcome.get("error") or f"{crash}\n{child.last_words}".strip())
+    raise ParotidSegError(f"{crash}\n{child.last_words}".strip())

@@ -10,11 +10,10 @@ import slicer
 
 from ParotidSegLib.errors import ParotidSegError
 
-from .geometry import frames_above, volume_image
+from .geometry import LPS_TO_RAS, frames_above, volume_image
 from .tasks import Task
 
 POSITION, ORIENTATION, SPACING, SERIES_UID = "0020,0032", "0020,0037", "0028,0030", "0020,000E"
-LPS_TO_RAS = np.array([-1, -1, 1])
 TOLERANCE_MM = 0.25
 
 
@@ -37,7 +36,7 @@ def instance_uids(volume: Any) -> list[str]:
 
 
 def find_series(volume: Any) -> Task[Series]:
-    """The frame is found by measuring: above the transform that corrects a tilted series, below a registration."""
+    """The frame is found by measuring: above the transform that corrects an uneven series, below a registration."""
     uids, database = instance_uids(volume), slicer.dicomDatabase
     grid = volume_image(volume).grid
     slices, rows, columns = grid.shape
@@ -64,4 +63,6 @@ def find_series(volume: Any) -> Task[Series]:
             "centring, hardening a transform, or loading an uneven series without its regularization transform; "
             "load the series again and segment that"
         )
+    if len({folder.anchor for folder in folders}) > 1:
+        raise ParotidSegError("the CT's files lie on several drives; put them in one folder and import that")
     return Series(Path(os.path.commonpath(folders)), database.instanceValue(uids[0], SERIES_UID), frame)

@@ -1,7 +1,7 @@
 """The NRRD files that pass between the scene and the command.
 
-They are streamed in steps, because Slicer's readers and writers hold the window for the whole file. They carry voxels
-and geometry only, never a name.
+They are streamed in steps, because Slicer's readers and writers hold the window for the whole file. They carry voxels,
+geometry, missing slices and who drew the glands, never a name.
 """
 
 import gzip
@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.io import gaps, provenance
 from ParotidSegLib.sides import Side
 
-from .geometry import Grid, Image, resampled_slices
+from .geometry import LPS_TO_RAS, Grid, Image, resampled_slices
 from .tasks import Task
 
 AIR_HU = -1000
@@ -22,14 +23,21 @@ VOXELS_PER_STEP = 4_000_000
 
 
 def write_scan(path: Path, ct: Image, grid: Grid) -> Task[None]:
-    """Write the CT on its working grid, in world coordinates."""
-    pieces = _slabs(ct.voxels) if grid is ct.grid else resampled_slices(ct, grid, AIR_HU)
-    yield from _write(path, grid.in_world(), ct.voxels.dtype, pieces, "Handing over the CT")
+    """Write the CT on its working grid, in world coordinates. Resampling hides missing slices, so they are listed."""
+    pieces, fields, in_world = _slabs(ct.voxels), {}, grid.in_world()
+    if grid is not ct.grid:
+        normal = in_world.ijk_to_frame[:3, 2] * LPS_TO_RAS
+        slices = ct.grid.spine_in(None) * LPS_TO_RAS, normal / np.linalg.norm(normal)
+        if missing := gaps.missing_slices(*slices).sum():
+            yield {"note": f"slices missing from the CT, and interpolated: {missing}"}
+        pieces = resampled_slices(ct, grid, AIR_HU)
+        fields = {gaps.GAPS_KEY: gaps.gaps_as_text(gaps.wide_gaps(*slices))}
+    yield from _write(path, in_world, ct.voxels.dtype, pieces, fields, "Handing over the CT")
 
 
-def write_labels(path: Path, labels: np.ndarray, grid: Grid) -> Task[None]:
+def write_labels(path: Path, labels: np.ndarray, grid: Grid, mark: str) -> Task[None]:
     """Write a label map in the coordinates of its grid's frame."""
-    yield from _write(path, grid, labels.dtype, _slabs(labels), "Handing over the glands")
+    yield from _write(path, grid, labels.dtype, _slabs(labels), {provenance.FIELD: mark}, "Handing over the glands")
 
 
 def paint_labels(masks: Mapping[Side, Image], grid: Grid) -> Task[np.ndarray]:
@@ -48,7 +56,7 @@ def paint_labels(masks: Mapping[Side, Image], grid: Grid) -> Task[np.ndarray]:
 
 
 def read_labels(path: Path, grid: Grid) -> Task[Image]:
-    """The command's label map, cut down to the slices that hold a gland."""
+    """The command's label map, cut down to the slices that hold a gland, or to one empty slice."""
     slices, rows, columns = grid.shape
     expected = {b"type: unsigned char", b"encoding: gzip", f"sizes: {columns} {rows} {slices}".encode()}
     planes = {}
@@ -62,9 +70,7 @@ def read_labels(path: Path, grid: Grid) -> Task[Image]:
                     planes[k] = plane
                 if k % _slices_per_step(grid.shape) == 0:
                     yield None
-    if not planes:
-        raise ParotidSegError("no gland was found in this CT")
-    box = slice(min(planes), max(planes) + 1), slice(0, rows), slice(0, columns)
+    box = slice(min(planes, default=0), max(planes, default=0) + 1), slice(0, rows), slice(0, columns)
     empty = np.zeros((rows, columns), np.uint8)
     return Image(np.stack([planes.get(k, empty) for k in range(slices)[box[0]]]), grid.part(box))
 
@@ -78,7 +84,9 @@ def _slabs(voxels: np.ndarray) -> Iterable[np.ndarray]:
     return (voxels[k : k + count] for k in range(0, len(voxels), count))
 
 
-def _write(path: Path, grid: Grid, dtype: np.dtype, pieces: Iterable[np.ndarray], step: str) -> Task[None]:
+def _write(
+    path: Path, grid: Grid, dtype: np.dtype, pieces: Iterable[np.ndarray], fields: Mapping[str, str], step: str
+) -> Task[None]:
     *axes, origin = ("({},{},{})".format(*column) for column in grid.ijk_to_frame[:3].T.tolist())
     header = {
         "type": {"float32": "float", "float64": "double"}.get(dtype.name, dtype.name),
@@ -90,8 +98,10 @@ def _write(path: Path, grid: Grid, dtype: np.dtype, pieces: Iterable[np.ndarray]
         "endian": sys.byteorder,
         "encoding": "raw",
     }
+    lines = [f"{key}: {value}" for key, value in header.items()]
+    lines += [f"{key}:={text}" for key, text in fields.items() if text]
     with path.open("wb") as file:
-        file.write("\n".join(["NRRD0004", *(f"{key}: {value}" for key, value in header.items()), "\n"]).encode())
+        file.write("\n".join(["NRRD0004", *lines, "\n"]).encode())
         written = 0
         for piece in pieces:
             file.write(piece.data)

@@ -16,7 +16,10 @@ from vtk.util import numpy_support
 
 from ParotidSegLib.sides import Side
 
+LPS_TO_RAS = np.array([-1, -1, 1])
 RIGID_TOLERANCE = 1e-5
+SKEW_TOLERANCE = 1e-3
+"""The cosine between axes that rounding explains. It is below the one at which the command would resample."""
 WARP_SAMPLING = 4  # A non-linear transform is evaluated at every fourth voxel of a slice, and interpolated between.
 
 
@@ -25,6 +28,10 @@ class Grid:
     shape: tuple[int, ...]
     ijk_to_frame: np.ndarray
     frame: Any
+
+    @property
+    def voxel_ml(self) -> float:
+        return abs(np.linalg.det(self.ijk_to_frame)) / 1000
 
     def part(self, box: tuple[slice, ...]) -> "Grid":
         shift = np.eye(4)
@@ -94,7 +101,7 @@ def frames_above(frame: Any) -> Iterator[Any]:
 
 
 def working_grid(grid: Grid) -> Grid:
-    """A regular grid for the CT as the patient lies: its own, unless a transform shears, scales or warps it.
+    """A regular grid for the CT as the patient lies: its own, unless it is sheared, scaled or warped.
 
     Its frame is rigid, because the Segment Editor cannot paint under a non-linear transform.
     """
@@ -102,8 +109,12 @@ def working_grid(grid: Grid) -> Grid:
 
 
 def regular_grid(grid: Grid, frame: Any) -> Grid:
-    """A grid with square axes in `frame` that covers `grid` and keeps its slice planes where it can."""
-    if frame is grid.frame:
+    """A grid with square axes in `frame` that covers `grid` and keeps its slice planes where it can.
+
+    It is anchored at the first voxel, as the command's is for a tilted series, so that no outline is resampled twice.
+    """
+    axes = grid.ijk_to_frame[:3, :3] / np.linalg.norm(grid.ijk_to_frame[:3, :3], axis=0)
+    if frame is grid.frame and np.allclose(axes.T @ axes, np.eye(3), atol=SKEW_TOLERANCE):
         return grid
     slices, rows, columns = grid.shape
     spine = grid.spine_in(frame)
@@ -111,7 +122,7 @@ def regular_grid(grid: Grid, frame: Any) -> Grid:
     steps = (corners[1] - corners[0]) / columns, (corners[2] - corners[0]) / rows, np.median(np.diff(spine, axis=0), 0)
     directions, lengths = np.linalg.qr(np.column_stack(steps))
     matrix = np.eye(4)
-    matrix[:3] = np.column_stack([directions * np.diag(lengths), corners[0]])
+    matrix[:3] = np.column_stack([directions * np.diag(lengths), grid.points_in(frame, [(0, 0, 0)])[0]])
     kji = _apply(np.linalg.inv(matrix), grid.lattice_in(frame))[:, ::-1]
     first, last = np.rint([kji.min(0), kji.max(0)]).astype(int)
     return Grid(grid.shape, matrix, frame).part(tuple(map(slice, first, last + 1)))

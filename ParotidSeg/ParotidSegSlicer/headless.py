@@ -15,7 +15,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["--"]:
         arguments = arguments[1:]
     try:
-        return wait(_run(arguments), lambda event: print(event["step"], file=sys.stderr))
+        return wait(_run(arguments), lambda event: print(event.get("step"), file=sys.stderr))
     except ParotidSegError as error:
         print(f"parotidseg: {error}", file=sys.stderr)
         return 1

@@ -6,16 +6,22 @@ from typing import Any
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
+from ParotidSegLib import events
 from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.settings import Settings
 
 from . import LIBRARY, installer, views, work
 from . import output as outputs
+from .glands import glands_of
 from .tasks import Event, T, Task, wait
-from .work import Location, Result, Source
+from .work import Location, Source
 
 SAMPLE = LIBRARY / "data" / "sample.nrrd"
 DEFAULTS = Settings()
+
+
+class Review(events.GlandResult):
+    edited: bool
 
 
 class ParotidSegLogic(ScriptedLoadableModuleLogic):
@@ -54,29 +60,41 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
             raise ParotidSegError("the output holds edited outlines; choose another, or pass overwrite=True")
         return self._wait(work.segment(volume, output, Source(model, atlas, settings), side, edits))
 
-    def review(self, output: Any) -> list[Result]:
-        """For each gland as computed: side, volume_ml, mean_hu, confidence and reasons to look twice."""
-        return outputs.review_of(output)
+    def review(self, output: Any) -> list[Review]:
+        """For each gland of a run: volume and mean HU as they are now; confidence and reasons as they were computed."""
+        reviews: list[Review] = []
+        for gland in glands_of(output):
+            if gland.computed:
+                volume_ml, mean_hu = gland.measures(outputs.ct_of(output))
+                reviews.append({**gland.computed, "volume_ml": volume_ml, "mean_hu": mean_hu, "edited": gland.edited})
+        return reviews
 
     def show(self, output: Any) -> None:
         """Show a result as the panel does."""
         views.show_glands(output)
 
-    def export_rtstruct(self, output: Any, volume: Any, path: Location, *, overwrite: bool = False) -> None:
+    def export_rtstruct(
+        self, output: Any, volume: Any, path: Location, *, overwrite: bool = False, reviewed: bool = False
+    ) -> events.LabelsResult:
         """Write the glands as edited, for a CT that came from Slicer's DICOM database."""
-        self._wait(work.export_rtstruct(output, volume, path, overwrite))
+        return self._wait(work.export_rtstruct(output, volume, path, overwrite, reviewed))
 
-    def add_case(self, output: Any, volume: Any, atlas: Location, *, overwrite: bool = False) -> str:
-        """Add the CT and its glands as edited to an atlas, and return the case's name."""
-        return self._wait(work.add_case(output, volume, atlas, overwrite))
+    def add_case(
+        self, output: Any, volume: Any, atlas: Location, *, overwrite: bool = False, reviewed: bool = False
+    ) -> str:
+        """Add the CT and its glands to an atlas, and return the case's name. An unedited gland must be `reviewed`."""
+        return self._wait(work.add_case(output, volume, atlas, overwrite, reviewed))["case"]
 
-    def check_atlas(self, atlas: Location) -> list[Result]:
-        """For each case: name, left, right, left_ml, right_ml and problems."""
-        return self._wait(work.check_atlas(atlas))
+    def check_atlas(self, atlas: Location) -> list[events.CaseResult]:
+        """What was matched in each case, and its problems. What is no case goes to `on_event` as a note."""
+        result = self._wait(work.check_atlas(atlas))
+        for text in result["passed_over"]:
+            self.on_event({"note": text})
+        return result["cases"]
 
     def train(
         self, atlas: Location, model: Location, *, settings: Settings = DEFAULTS, overwrite: bool = False
-    ) -> Result:
+    ) -> events.TrainResult:
         """Write a model file. Returns its path and the number of cases."""
         return self._wait(work.train(atlas, model, settings, overwrite))
 
@@ -92,7 +110,7 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
         side: str | None = None,
         jobs: int | None = None,
         overwrite: bool = False,
-    ) -> Result:
+    ) -> events.BatchResult:
         """Segment a folder of scans. A bad case does not raise: the result counts done, skipped and failed."""
         return self._wait(work.batch(folder, out, Source(model, atlas, settings), file_format, side, jobs, overwrite))
 
@@ -105,7 +123,7 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
         folds: int | None = None,
         compare: Sequence[str] = (),
         overwrite: bool = False,
-    ) -> Result:
+    ) -> events.CrossValidateResult:
         """Score the settings, and others such as "method=nlm", on the atlas. Returns report and mean_dice."""
         return self._wait(work.cross_validate(atlas, out, settings, folds, compare, overwrite))
 

@@ -11,7 +11,10 @@ import vtk
 from vtk.util import numpy_support
 
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.sides import PAROTID_SNOMED_CODE, Side
+from ParotidSegLib.events import GlandResult, SegmentResult
+from ParotidSegLib.io import provenance
+from ParotidSegLib.io.structures.names import segment_side
+from ParotidSegLib.sides import Side
 
 from .geometry import Grid, Image, fill_image_data, volume_image
 
@@ -19,14 +22,14 @@ SEGMENTATION, LABEL_MAP = "vtkMRMLSegmentationNode", "vtkMRMLLabelMapVolumeNode"
 CT_ROLE = "referenceImageGeometryRef"  # Slicer's own reference from a segmentation to its volume
 LABELMAP_REPRESENTATION = "Binary labelmap"
 TERMINOLOGY = "TerminologyEntry"
-REVIEW, FINGERPRINTS = "ParotidSeg.Review", "ParotidSeg.Fingerprints"
+REVIEW, FINGERPRINTS, MARKS = "ParotidSeg.Review", "ParotidSeg.Fingerprints", "ParotidSeg.Marks"
 
 
 def ct_of(output: Any) -> Any:
     return output.GetNodeReference(CT_ROLE)
 
 
-def review_of(output: Any) -> list[dict[str, Any]]:
+def review_of(output: Any) -> list[GlandResult]:
     """The command's volume, confidence and reasons for each gland, as computed before any edit."""
     return json.loads(output.GetAttribute(REVIEW) or "[]")
 
@@ -43,7 +46,22 @@ def edits(output: Any, sides: Iterable[Side]) -> set[str]:
     """Fingerprints of what storing these sides would replace and this module did not make."""
     if not output:
         return set()
-    return _fingerprints(output, sides) - set((output.GetAttribute(FINGERPRINTS) or "").split())
+    return _fingerprints(output, sides) - _made(output)
+
+
+def is_unedited(output: Any, mask: Image) -> bool:
+    """Whether this module made that very gland. Of a label map, 0.1.0 noted only the whole."""
+    return _fingerprint(mask) in _made(output) or (_is_label_map(output) and not edits(output, Side))
+
+
+def mark_of(output: Any, side: Side) -> provenance.Mark | None:
+    """The mark that a gland got when it was made. One that was deleted and drawn anew has none."""
+    marks = _marks(output)
+    if side.word not in marks and any(gland["side"] == side.word and gland["volume_ml"] for gland in review_of(output)):
+        return provenance.presumed({side: provenance.Origin.AUTOMATIC})  # 0.1.0 made it
+    if _is_label_map(output):
+        return provenance.Mark.parse(marks.get(side.word, ""))
+    return provenance.Mark.parse(_tag(output, _segment_id(output, side), provenance.TAG))
 
 
 def check_fit(output: Any, volume: Any, grid: Grid) -> None:
@@ -63,19 +81,20 @@ def new_output(node_class: str) -> Any:
     return slicer.mrmlScene.AddNewNodeByClass(node_class, slicer.mrmlScene.GenerateUniqueName("Parotids"))
 
 
-def store(output: Any, volume: Any, grid: Grid, labels: Image, sides: Iterable[Side], review: list[dict]) -> None:
+def store(output: Any, volume: Any, grid: Grid, labels: Image, sides: Iterable[Side], result: SegmentResult) -> None:
     """Put `labels`, a part of `grid`, in the output. A segmentation keeps all segments but those of `sides`."""
     words = {side.word for side in sides}
     kept = [] if _is_label_map(output) else [gland for gland in review_of(output) if gland["side"] not in words]
     output.SetAndObserveTransformNodeID(grid.frame.GetID() if grid.frame else None)
     output.SetNodeReferenceID(CT_ROLE, volume.GetID())
+    masks = labels.glands()
     if _is_label_map(output):
         _store_label_map(output, grid, labels)
     else:
-        masks = labels.glands()
-        _store_segments(output, grid, {side: masks.get(side) for side in sides})
-    output.SetAttribute(REVIEW, json.dumps(sorted(kept + review, key=lambda gland: gland["side"])))
-    made = _fingerprints(output, sides).union((output.GetAttribute(FINGERPRINTS) or "").split())
+        _store_segments(output, grid, {side: masks.get(side) for side in sides}, result["marks"])
+    output.SetAttribute(REVIEW, json.dumps(sorted(kept + result["glands"], key=lambda gland: gland["side"])))
+    output.SetAttribute(MARKS, json.dumps(_marks(output) | dict.fromkeys(words, "") | result["marks"]))
+    made = _made(output) | _fingerprints(output, sides) | set(map(_fingerprint, masks.values()))
     output.SetAttribute(FINGERPRINTS, " ".join(sorted(made)))
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     study = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(volume))
@@ -86,6 +105,14 @@ def _is_label_map(output: Any) -> bool:
     if not (output.IsA(SEGMENTATION) or output.IsA(LABEL_MAP)):
         raise ParotidSegError(f"the output must be a segmentation or a label-map volume, not {output.GetClassName()}")
     return output.IsA(LABEL_MAP)
+
+
+def _made(output: Any) -> set[str]:
+    return set((output.GetAttribute(FINGERPRINTS) or "").split())
+
+
+def _marks(output: Any) -> dict[str, str]:
+    return json.loads(output.GetAttribute(MARKS) or "{}")
 
 
 def _first_ijk(part: Grid, grid: Grid) -> np.ndarray:
@@ -114,7 +141,7 @@ def _store_label_map(output: Any, grid: Grid, labels: Image) -> None:
         output.GetDisplayNode().SetAndObserveColorNodeID(colours.GetID())
 
 
-def _store_segments(output: Any, grid: Grid, masks: dict[Side, Image | None]) -> None:
+def _store_segments(output: Any, grid: Grid, masks: dict[Side, Image | None], marks: dict[str, str]) -> None:
     segmentation, matrix = output.GetSegmentation(), slicer.util.vtkMatrixFromArray(grid.ijk_to_frame)
     output.CreateDefaultDisplayNodes()
     if not segmentation.GetNumberOfSegments():
@@ -132,29 +159,31 @@ def _store_segments(output: Any, grid: Grid, masks: dict[Side, Image | None]) ->
         segment = slicer.vtkSegment()  # A layer of its own, so that it takes no voxel from another segment.
         segment.SetName(side.structure_name)
         segment.SetColor(*_colour(side))
+        segment.SetNameAutoGenerated(False)  # or the terminology dialog would replace it
+        segment.SetColorAutoGenerated(False)
         segment.SetTag(TERMINOLOGY, side.terminology)
+        segment.SetTag(provenance.TAG, marks[side.word])
         segment.AddRepresentation(LABELMAP_REPRESENTATION, data)
         taken = segmentation.GetSegment(side.structure_name)
         if not segmentation.AddSegment(segment, "" if taken else side.structure_name):
             raise ParotidSegError(f"Slicer could not add the {side.word} gland to the output; choose a new one")
 
 
+def _tag(output: Any, segment_id: str | None, name: str) -> str:
+    value = vtk.reference("")
+    output.GetSegmentation().GetSegment(segment_id).GetTag(name, value)
+    return str(value)
+
+
 def _segment_id(output: Any, side: Side) -> str | None:
-    """The segment with the gland's name, or else the renamed one with its terminology."""
     segmentation = output.GetSegmentation()
-    named, coded = [], []
-    for segment_id in segmentation.GetSegmentIDs():
-        segment, entry = segmentation.GetSegment(segment_id), vtk.reference("")
-        segment.GetTag(TERMINOLOGY, entry)
-        if segment.GetName() == side.structure_name:
-            named.append(segment_id)
-        elif segment.GetName() != side.other.structure_name and all(
-            f"^{code}^" in str(entry) for code in (PAROTID_SNOMED_CODE, side.snomed_code)
-        ):
-            coded.append(segment_id)
-    found = named or coded
+    names = {each: segmentation.GetSegment(each).GetName() or "" for each in segmentation.GetSegmentIDs()}
+    found = [each for each, name in names.items() if segment_side(name, _tag(output, each, TERMINOLOGY)) is side]
     if len(found) > 1:
-        raise ParotidSegError(f"several segments could be the {side.word} gland; name just one {side.structure_name}")
+        raise ParotidSegError(
+            f"several segments could be the {side.word} gland: {', '.join(map(names.__getitem__, found))}; "
+            'add "old" to the names of all but one'
+        )
     return found[0] if found else None
 
 

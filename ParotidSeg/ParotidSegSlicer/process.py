@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ParotidSegLib.errors import ParotidSegError
 
-TIDY_UP_S = 0.1  # between asking the processes to stop and killing them
+TIDY_UP_S = 0.5
+"""From asking to killing: enough to remove a half-written file, and short enough for Cancel to feel prompt."""
 
 
 class ChildPython:
@@ -60,17 +61,23 @@ class ChildPython:
 
     def close(self) -> None:
         if sys.platform == "win32":
+            assert self._process.stdin
+            self._process.stdin.close()  # Windows has no signal that asks, so the worker watches this pipe.
+            self._let_it_end()
             if self._process.poll() is None:
                 command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
-                subprocess.run(command, capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
+                subprocess.run(command, input=b"", capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
         else:
             with suppress(ProcessLookupError, PermissionError):  # Both mean that the group has ended.
                 os.killpg(self._process.pid, signal.SIGTERM)
-                deadline = time.monotonic() + TIDY_UP_S
-                while self._read() and time.monotonic() < deadline:
-                    time.sleep(0.005)
+                self._let_it_end()
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.__exit__(None, None, None)  # Close the pipes and reap the process.
+
+    def _let_it_end(self) -> None:
+        deadline = time.monotonic() + TIDY_UP_S
+        while self._read() and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def _read(self) -> bool:
         """Collect what is waiting, and say whether any process still holds a pipe open."""

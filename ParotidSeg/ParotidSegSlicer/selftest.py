@@ -16,6 +16,8 @@ class ParotidSegTest(ScriptedLoadableModuleTest):
     def test_sample(self) -> None:
         """Both glands of the sample have a plausible size and lie on their own sides."""
         logic = ParotidSegLogic()
+        if slicer.app.testingEnabled():  # The servers that build extensions start with no packages, and nobody to ask.
+            logic.install_packages()
         nodes = [volume := logic.load_sample()]
         try:
             nodes.append(output := logic.segment(volume))

@@ -20,7 +20,8 @@ def show_ct(volume: Any, *, fit: bool = False) -> None:
 
 
 def show_glands(output: Any) -> None:
-    show_ct(ct_of(output))
+    if ct := ct_of(output):
+        show_ct(ct)
     if output.IsA(LABEL_MAP):
         slicer.util.setSliceViewerLayers(label=output)
     else:

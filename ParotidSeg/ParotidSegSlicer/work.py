@@ -8,7 +8,9 @@ from typing import Any
 
 import slicer
 
+from ParotidSegLib import events
 from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.io import provenance
 from ParotidSegLib.settings import Settings
 from ParotidSegLib.sides import Side
 
@@ -16,11 +18,11 @@ from . import exchange, geometry
 from . import output as outputs
 from .command import run_command
 from .dicom import find_series
-from .gaps import sides_at_gaps
+from .glands import glands_of
 from .tasks import Task, guarded, private_folder
 
 Location = str | os.PathLike[str]
-Result = dict[str, Any]
+SCAN, LABELS = "ct.nrrd", "labels.nrrd"
 
 
 @dataclass(frozen=True)
@@ -58,72 +60,70 @@ def segment(volume: Any, output: Any, source: Source, side: str | None, expendab
     ct = geometry.volume_image(volume)
     grid = geometry.working_grid(ct.grid)
 
-    def compute() -> Task[tuple[geometry.Image, Result]]:
+    def compute() -> Task[tuple[geometry.Image, events.SegmentResult]]:
         with private_folder() as folder:
-            scan, labels = folder / "ct.nrrd", folder / "labels.nrrd"
+            scan, labels = folder / SCAN, folder / LABELS
             arguments = ["segment", str(scan), "-o", str(labels), *source.to_arguments(), *_option("--side", side)]
             yield from exchange.write_scan(scan, ct, grid)
-            result = yield from _run_on_ct(arguments, scan)
+            result = yield from _run_on_scene(arguments, folder)
             return (yield from exchange.read_labels(labels, grid)), result
 
     if output:
         outputs.check_fit(output, volume, grid)
     labels, result = yield from guarded(compute(), check_ct)
-    at_gaps = sides_at_gaps(ct.grid, grid, labels.glands())
-    for gland in result["glands"]:
-        if Side[gland["side"].upper()] in at_gaps:
-            gland["reasons"].append("Slices are missing at this gland, and the outline is interpolated across them.")
     if output and not (slicer.mrmlScene.IsNodePresent(output) and outputs.edits(output, sides) <= expendable):
         yield {"note": "The output was changed or closed during the run, so the glands are in a new one."}
         check_ct()
         output = outputs.new_output(output.GetClassName())
     output = output or outputs.new_output(outputs.SEGMENTATION)
     outputs.check_fit(output, volume, grid)
-    outputs.store(output, volume, grid, labels, sides, result["glands"])
+    outputs.store(output, volume, grid, labels, sides, result)
     return output
 
 
-def export_rtstruct(output: Any, volume: Any, path: Location, overwrite: bool) -> Task[list[Side]]:
-    """Write the glands as edited, in the space of the CT's DICOM files, and return the sides written."""
-    check_ct, masks = _watch(volume), _glands(output, volume)
+def export_rtstruct(
+    output: Any, volume: Any, path: Location, overwrite: bool, reviewed: bool
+) -> Task[events.LabelsResult]:
+    """Write the glands as edited, in the space of the CT's DICOM files."""
+    check_ct, (masks, mark) = _watch(volume), _glands(output, volume)
+    ct_grid = geometry.volume_image(volume).grid
 
-    def export() -> Task[list[Side]]:
+    def export() -> Task[events.LabelsResult]:
         series = yield from find_series(volume)
-        grid = geometry.regular_grid(geometry.volume_image(volume).grid, series.frame)
+        grid = geometry.regular_grid(ct_grid, series.frame)
         with private_folder() as folder:
-            labels = folder / "labels.nrrd"
-            yield from exchange.write_labels(labels, (yield from exchange.paint_labels(masks, grid)), grid)
-            arguments = ["export", str(labels), "--scan", str(series.folder), "--series", series.uid]
-            yield from run_command([*arguments, *_writing(path, overwrite)], folder)
-        return list(masks)
+            painted = yield from exchange.paint_labels(masks, grid)
+            yield from exchange.write_labels(folder / LABELS, painted, grid, mark)
+            arguments = ["export", str(folder / LABELS), "--scan", str(series.folder), "--series", series.uid]
+            arguments += _flags(reviewed=reviewed, resampled=grid is not ct_grid)
+            return (yield from _run_on_scene([*arguments, *_writing(path, overwrite)], folder))
 
     return (yield from guarded(export(), check_ct))
 
 
-def add_case(output: Any, volume: Any, atlas: Location, overwrite: bool) -> Task[str]:
-    """Add the CT and its glands as edited to the atlas, and return the new case's name."""
-    check_ct, masks = _watch(volume), _glands(output, volume)
+def add_case(output: Any, volume: Any, atlas: Location, overwrite: bool, reviewed: bool) -> Task[events.AddCaseResult]:
+    """Add the CT and its glands as edited to the atlas. An unedited gland is added only if it was `reviewed`."""
+    check_ct, (masks, mark) = _watch(volume), _glands(output, volume)
     ct = geometry.volume_image(volume)
     grid = geometry.working_grid(ct.grid)
-    if at_gaps := sides_at_gaps(ct.grid, grid, masks):
-        raise ParotidSegError(f"slices are missing at the {at_gaps[0].word} gland; load the whole CT before adding it")
 
-    def add() -> Task[str]:
+    def add() -> Task[events.AddCaseResult]:
         with private_folder() as folder:
-            scan, labels = folder / "ct.nrrd", folder / "labels.nrrd"
-            yield from exchange.write_labels(labels, (yield from exchange.paint_labels(masks, grid)), grid.in_world())
-            yield from exchange.write_scan(scan, ct, grid)
-            arguments = ["add-case", str(scan), str(labels), "--atlas", _absolute(atlas), *["--overwrite"] * overwrite]
-            return (yield from _run_on_ct(arguments, scan))["case"]
+            painted = yield from exchange.paint_labels(masks, grid)
+            yield from exchange.write_labels(folder / LABELS, painted, grid.in_world(), mark)
+            yield from exchange.write_scan(folder / SCAN, ct, grid)
+            arguments = ["add-case", str(folder / SCAN), str(folder / LABELS), "--atlas", _absolute(atlas)]
+            arguments += _flags(overwrite=overwrite, reviewed=reviewed, resampled=grid is not ct.grid)
+            return (yield from _run_on_scene(arguments, folder))
 
     return (yield from guarded(add(), check_ct))
 
 
-def check_atlas(atlas: Location) -> Task[list[Result]]:
-    return (yield from _run(["check-atlas", _absolute(atlas)]))["cases"]
+def check_atlas(atlas: Location) -> Task[events.CheckAtlasResult]:
+    return _run(["check-atlas", _absolute(atlas)])
 
 
-def train(atlas: Location, model: Location, settings: Settings, overwrite: bool) -> Task[Result]:
+def train(atlas: Location, model: Location, settings: Settings, overwrite: bool) -> Task[events.TrainResult]:
     return _run(["train", _absolute(atlas), *_writing(model, overwrite), *settings.to_arguments()])
 
 
@@ -135,14 +135,14 @@ def batch(
     side: str | None,
     jobs: int | None,
     overwrite: bool,
-) -> Task[Result]:
+) -> Task[events.BatchResult]:
     options = ["--format", file_format, *_option("--side", side), *_option("--jobs", jobs)]
     return _run(["batch", _absolute(folder), *_writing(out, overwrite), *source.to_arguments(), *options])
 
 
 def cross_validate(
     atlas: Location, out: Location, settings: Settings, folds: int | None, compare: Sequence[str], overwrite: bool
-) -> Task[Result]:
+) -> Task[events.CrossValidateResult]:
     options = [*_option("--folds", folds), *(word for other in compare for word in ("--compare", other))]
     return _run(["cross-validate", _absolute(atlas), *_writing(out, overwrite), *settings.to_arguments(), *options])
 
@@ -157,33 +157,36 @@ def _option(flag: str, value: object) -> list[str]:
     return [] if value is None else [flag, str(value)]
 
 
+def _flags(**switches: bool) -> list[str]:
+    return [f"--{name}" for name, on in switches.items() if on]
+
+
 def _writing(location: Location, overwrite: bool) -> list[str]:
-    return ["-o", _absolute(location), *["--overwrite"] * overwrite]
+    return ["-o", _absolute(location), *_flags(overwrite=overwrite)]
 
 
-def _run(arguments: list[str]) -> Task[Result]:
+def _run(arguments: list[str]) -> Task[Any]:
     with private_folder() as folder:
         return (yield from run_command(arguments, folder))
 
 
-def _run_on_ct(arguments: list[str], scan: Path) -> Task[Result]:
-    """Run a command whose messages would name a temporary file that the user has never seen."""
+def _run_on_scene(arguments: list[str], folder: Path) -> Task[Any]:
     yield {"progress": 0, "step": "Starting"}
-    try:
-        return (yield from run_command(arguments, scan.parent))
-    except ParotidSegError as error:
-        raise ParotidSegError(str(error).replace(str(scan), "the chosen volume")) from None
+    aliases = {folder / SCAN: "the chosen volume", folder / LABELS: "the output"}
+    return (yield from run_command(arguments, folder, aliases))
 
 
-def _glands(output: Any, volume: Any) -> dict[Side, geometry.Image]:
+def _glands(output: Any, volume: Any) -> tuple[dict[Side, geometry.Image], str]:
+    """The masks to hand over, and the mark that says who drew them."""
     if outputs.ct_of(output) not in (None, volume):
         raise ParotidSegError("these glands were outlined on another CT; choose that CT")
     frame = geometry.working_grid(geometry.volume_image(volume).grid).frame
     if outputs.review_of(output) and output.GetParentTransformNode() is not frame:
         raise ParotidSegError("the CT and the glands are no longer under the same transform; put them under one")
-    if not (masks := outputs.gland_masks(output)):
+    glands = glands_of(output)
+    if not (masks := {gland.side: gland.mask for gland in glands if gland.mask}):
         raise ParotidSegError(f"the output holds no {' or '.join(side.structure_name for side in Side)}")
-    return masks
+    return masks, provenance.merged(str(gland.mark) for gland in glands if gland.mark)
 
 
 def _watch(volume: Any) -> Callable[[], None]:
@@ -194,16 +197,24 @@ def _watch(volume: Any) -> Callable[[], None]:
     if not data or not data.GetNumberOfPoints() or data.GetNumberOfScalarComponents() != 1:
         raise ParotidSegError("the chosen volume is empty or has several values a voxel; choose a CT")
 
-    def state() -> tuple[Any, ...]:
-        grid = geometry.volume_image(volume).grid
-        voxels_changed_at = volume.GetImageData().GetPointData().GetScalars().GetMTime()
-        return voxels_changed_at, list(geometry.frames_above(grid.frame)), grid.lattice_in(None, 2).round(3).tolist()
+    def place() -> list[Any]:
+        return geometry.volume_image(volume).grid.lattice_in(None, 2).round(3).tolist()
+
+    def identity() -> list[Any]:
+        frames = geometry.frames_above(volume.GetParentTransformNode())
+        return [volume.GetImageData(), data.GetPointData().GetScalars().GetMTime(), *frames]
+
+    first_identity, first_place = identity(), place()
+    placed_at: object = None
 
     def check() -> None:
+        nonlocal placed_at
         if not slicer.mrmlScene.IsNodePresent(volume):
             raise ParotidSegError("the CT was closed during the run, so the run was stopped")
-        if volume.GetImageData() is not data or state() != before:
+        frame = volume.GetParentTransformNode()
+        touched_at = volume.GetMTime(), frame and frame.GetTransformToWorldMTime()  # far cheaper than the place
+        if identity() != first_identity or (touched_at != placed_at and place() != first_place):
             raise ParotidSegError("the CT was changed or moved during the run, so the run was stopped; start it again")
+        placed_at = touched_at
 
-    before = state()
     return check

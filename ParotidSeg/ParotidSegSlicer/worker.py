@@ -1,40 +1,67 @@
 """The child process: worker.py LIBRARY_PARENT PRIVATE_FOLDER ARGUMENTS runs the library's command.
 
-Slicer holds its standard input open. If Slicer dies, the worker deletes the patient's data and stops.
+Slicer holds its standard input open. If Slicer closes it or dies, the worker deletes the patient's data and stops.
 """
 
+import _thread
 import os
-import shutil
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
+
+WATCH_S = 0.05
+UNWIND_S = 10
+"""How long the command may take to notice that it must stop, which it cannot inside a compiled library."""
 
 
-def tidy_up_if_orphaned(private_folder: str) -> bool:
+def is_abandoned() -> bool:
     try:
         os.read(0, 1)
     except BlockingIOError:
         return False
-    shutil.rmtree(private_folder, ignore_errors=True)
     return True
 
 
+def tidy_up(private_folder: str) -> None:
+    """The children go first, because Windows deletes no file that one of them has open."""
+    import psutil
+
+    from ParotidSegLib.files import discard
+
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            child.kill()
+    discard(Path(private_folder))
+
+
 def watch_slicer(private_folder: str) -> None:
-    while not tidy_up_if_orphaned(private_folder):
-        time.sleep(0.2)
-    os.kill(os.getpid(), signal.SIGTERM)
+    while not is_abandoned():
+        time.sleep(WATCH_S)
+    _thread.interrupt_main(signal.SIGTERM)  # On Windows `os.kill` would end the process without unwinding.
+    tidy_up(private_folder)
+    time.sleep(UNWIND_S)
+    os._exit(1)
+
+
+def unwind(*_signal: object) -> None:
+    """Leave through every `finally`, which closes files and removes half-written ones."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit(1)
 
 
 if __name__ == "__main__":
     library_parent, private_folder, *arguments = sys.argv[1:]
     sys.path.insert(0, library_parent)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # Unwind, which removes half-written files.
+    signal.signal(signal.SIGTERM, unwind)
     os.set_blocking(0, False)  # On Windows a thread blocked on this pipe would hold up the loading of libraries.
-    threading.Thread(target=watch_slicer, args=[private_folder], daemon=True).start()
     try:
+        threading.Thread(target=watch_slicer, args=[private_folder], daemon=True).start()
         from ParotidSegLib.cli import main
 
         sys.exit(main(arguments))
     finally:
-        tidy_up_if_orphaned(private_folder)
+        if is_abandoned():
+            tidy_up(private_folder)

@@ -3,7 +3,10 @@
 import json
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any, TextIO
+
+from ..events import ErrorEvent, NoteEvent, ProgressEvent
 
 
 def _say(text: str, stream: TextIO) -> None:
@@ -37,7 +40,7 @@ class Console:
     def error(self, error: Exception) -> None:
         self.note(f"parotidseg: {error}")
 
-    def result(self, values: dict[str, Any], text: str) -> None:
+    def result(self, values: Mapping[str, Any], text: str) -> None:
         self._clear()
         _say(text, sys.stdout)
 
@@ -45,19 +48,19 @@ class Console:
 class EventConsole(Console):
     def __init__(self) -> None:
         super().__init__()
-        self._send(pid=os.getpid())
+        self._send({"pid": os.getpid()})
 
-    def _send(self, **event: Any) -> None:
+    def _send(self, event: Mapping[str, Any]) -> None:
         print(json.dumps(event, default=str), flush=True)
 
     def progress(self, fraction: float, step: str) -> None:
-        self._send(progress=round(fraction, 3), step=step)
+        self._send(ProgressEvent(progress=round(fraction, 3), step=step))
 
     def note(self, text: str) -> None:
-        self._send(note=text)
+        self._send(NoteEvent(note=text))
 
     def error(self, error: Exception) -> None:
-        self._send(error=str(error), kind=type(error).__name__)
+        self._send(ErrorEvent(error=str(error), kind=type(error).__name__))
 
-    def result(self, values: dict[str, Any], text: str) -> None:
-        self._send(result=values)
+    def result(self, values: Mapping[str, Any], text: str) -> None:
+        self._send({"result": values})

@@ -36,9 +36,10 @@ def slicer_command(needs, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def command_labels(tmp_path_factory):
-    """The plain command's result on the embedded sample."""
+    """The plain command's result on the embedded sample, with its events beside it."""
     labels, sample = tmp_path_factory.mktemp("command") / "labels.nrrd", ROOT / "ParotidSegLib" / "data" / "sample.nrrd"
-    subprocess.run([sys.executable, "-m", "ParotidSegLib", "segment", sample, "-o", labels], cwd=ROOT, check=True)
+    command = [sys.executable, "-m", "ParotidSegLib", "segment", sample, "-o", labels, "--events"]
+    labels.with_suffix(".events").write_bytes(subprocess.check_output(command, cwd=ROOT))
     return labels
 
 

@@ -2,10 +2,10 @@
 
 import pytest
 
+TOPICS = "segment results transforms export marks atlas batch choices failures windows installer console"
 
-@pytest.mark.parametrize(
-    "topic", ["segment", "transforms", "export", "atlas", "batch", "choices", "failures", "installer", "console"]
-)
+
+@pytest.mark.parametrize("topic", TOPICS.split())
 def test_clicks(run_clicks, topic):
     run_clicks(f"{topic}.py")
 

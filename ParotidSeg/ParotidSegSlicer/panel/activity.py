@@ -9,44 +9,46 @@ import qt
 from ParotidSegLib.errors import Cancelled, ParotidSegError
 
 from .. import installer
-from ..tasks import Event, Job, T, Task
+from ..tasks import Event, Runner, T, Task
 from . import controls
 
 
-def sentence(error: Exception) -> str:
+def sentence(error: Exception | str) -> str:
     if isinstance(error, Cancelled):
         return "Cancelled."
-    if not isinstance(error, ParotidSegError):
+    if not isinstance(error, ParotidSegError | str):
         return f"Unexpected {type(error).__name__}: {error}. Slicer's error log has the details."
     return str(error)[:1].upper() + str(error)[1:]
 
 
 class Activity:
-    def __init__(self, on_change: Callable[[], None]) -> None:
-        self._on_change = on_change
-        self._job: Job | None = None
+    """It lies between the sections and never in one, where folding would hide it, and so would a move to another."""
+
+    def __init__(self, panel_layout: Any, on_change: Callable[[], None]) -> None:
+        self._panel_layout, self._on_change = panel_layout, on_change
         self.widget = qt.QWidget()
+        panel_layout.addWidget(self.widget)
+        self._runner = Runner(self.widget, self._show)
         self.bar = qt.QProgressBar()
         self.cancel_button = controls.button("Cancel", "Stop, and leave the scene as it is.", self.cancel)
         self._progress_row = controls.row(self.bar, self.cancel_button)
         self.status = controls.label()
-        self.notes = qt.QPlainTextEdit()
-        self.notes.readOnly = True
-        self.notes.setFixedHeight(70)
+        self.notes = controls.text_box()
         layout = qt.QVBoxLayout(self.widget)
-        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setContentsMargins(9, 0, 9, 0)
         for widget in (self._progress_row, self.status, self.notes):
             layout.addWidget(widget)
             widget.hide()
 
     @property
     def busy(self) -> bool:
-        return bool(self._job and self._job.running)
+        return self._runner.busy
 
     @contextmanager
-    def under(self, layout: Any) -> Iterator[None]:
-        """Move to the section whose button was clicked, and show there what the block refuses."""
-        layout.addWidget(self.widget)
+    def under(self, box: Any) -> Iterator[None]:
+        """Move below the section whose button was clicked, and show there what the block refuses."""
+        self._panel_layout.removeWidget(self.widget)
+        self._panel_layout.insertWidget(self._panel_layout.indexOf(box) + 1, self.widget)
         self.notes.clear()
         self.notes.hide()
         self.say("")
@@ -83,18 +85,17 @@ class Activity:
 
             return end
 
-        self._job = Job(task, self._show, ending(on_result), ending(on_error or self.fail))
+        self._runner.start(task, ending(on_result), ending(on_error or self.fail))
         self._show({"progress": 0, "step": "Starting"})
         self._progress_row.show()
         self._on_change()
 
     def cancel(self) -> None:
-        if self._job:
-            self._job.cancel()
+        self._runner.cancel()
 
     def _show(self, event: Event) -> None:
         if "note" in event:
-            self.notes.appendPlainText(event["note"])
+            self.notes.appendPlainText(sentence(event["note"]))
             self.notes.show()
         else:
             self.bar.value = round(100 * event["progress"])

@@ -6,20 +6,23 @@ from typing import Any
 import qt
 
 from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.events import BatchResult
 
 from .. import work
 from . import controls
 from .activity import Activity
+from .choices import changed
 from .inputs import Inputs
 
 FORMATS = ("nrrd", "seg.nrrd", "nii.gz", "mha", "dcm")
+DEFAULTS = {"scans": "", "out": "", "format": FORMATS[0]}
 
 
 class BatchSection:
     def __init__(self, parent_layout: Any, inputs: Inputs, activity: Activity, on_change: Callable[[], None]) -> None:
         self._inputs, self._activity = inputs, activity
         self._sheet = ""
-        self.box, self._layout = controls.section(parent_layout, "Batch", collapsed=True)
+        self.box, layout = controls.section(parent_layout, "Batch", collapsed=True)
         self.scans = controls.PathField("The folder of scans: image files, or a sub-folder a scan", on_change)
         self.out = controls.PathField("The folder for the results", on_change)
         self.format = controls.combo(FORMATS, "dcm is an RTSTRUCT, and needs DICOM scans.")
@@ -28,36 +31,36 @@ class BatchSection:
         self.overwrite.toolTip = "Otherwise a batch that was stopped goes on from where it was."
         self.run_button = controls.button("Run batch", "Segment both glands of every scan.", self._run)
         self.sheet_button = controls.button("Open contact sheet", "The least confident cases come first.", self._open)
-        form = controls.form(self._layout)
+        form = controls.form(layout)
         form.addRow("Scans:", self.scans.widget)
         form.addRow("Results:", self.out.widget)
         form.addRow("Format:", self.format)
         form.addRow("", self.overwrite)
-        self._layout.addWidget(controls.row(self.run_button, self.sheet_button))
+        layout.addWidget(controls.row(self.run_button, self.sheet_button))
 
     def refresh(self) -> None:
         self.run_button.enabled = not self._activity.busy
         self.sheet_button.enabled = bool(self._sheet)
 
     def state(self) -> dict[str, Any]:
-        return {"scans": self.scans.path, "out": self.out.path, "format": self.format.currentText}
+        return changed({"scans": self.scans.path, "out": self.out.path, "format": self.format.currentText}, DEFAULTS)
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.scans.edit.text = state.get("scans", "")
-        self.out.edit.text = state.get("out", "")
-        self.format.currentText = state.get("format", FORMATS[0])
+        state = DEFAULTS | state
+        self.scans.edit.text, self.out.edit.text = state["scans"], state["out"]
+        self.format.currentText = state["format"]
 
     def _run(self) -> None:
-        with self._activity.under(self._layout):
+        with self._activity.under(self.box):
             scans, out, source = self.scans.path, self.out.path, self._inputs.source()
             if not (scans and out):
                 raise ParotidSegError("choose the folder of scans and the folder for the results")
             task = work.batch(scans, out, source, self.format.currentText, None, None, self.overwrite.checked)
             self._activity.start(task, self._done)
 
-    def _done(self, result: dict[str, Any]) -> None:
+    def _done(self, result: BatchResult) -> None:
         self._sheet = result["sheet"]
-        text = "Segmented: {done}. Already done: {skipped}. Failed: {failed}. Each case is listed in {summary}"
+        text = "Segmented: {done}. Already done: {skipped}. Failed: {failed}. Not scans: {passed_over}. See {summary}"
         self._activity.say(text.format_map(result), alarming=bool(result["failed"]))
         self.refresh()
 

@@ -10,6 +10,8 @@ import qt
 import slicer
 
 MODEL_FILES = "ParotidSeg models (*.parotidseg)"
+WIDEST_COLUMN_PX = 110
+"""Room for most names of cases, and for the last column in a narrow panel."""
 
 
 def section(parent_layout: Any, title: str, *, collapsed: bool = False) -> tuple[Any, Any]:
@@ -60,7 +62,16 @@ def label(text: str = "") -> Any:
     widget = qt.QLabel()
     widget.textFormat = qt.Qt.PlainText
     widget.wordWrap = True
+    widget.minimumWidth = 1  # or a long path would widen the whole panel
     widget.text = text
+    return widget
+
+
+def text_box() -> Any:
+    """For text of any length."""
+    widget = qt.QPlainTextEdit()
+    widget.readOnly = True
+    widget.setFixedHeight(70)
     return widget
 
 
@@ -74,14 +85,14 @@ def node_selector(node_types: Sequence[str], tip: str) -> Any:
 
 
 def table(headings: Sequence[str], rows_in_view: int) -> Any:
+    """A line a row. What does not fit is cut short, and a cell's tooltip has all of it."""
     widget = qt.QTableWidget(0, len(headings))
     widget.setHorizontalHeaderLabels(list(headings))
     widget.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     widget.setSelectionBehavior(qt.QAbstractItemView.SelectRows)
     widget.verticalHeader().hide()
-    for header in (widget.horizontalHeader(), widget.verticalHeader()):
-        header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
-    widget.horizontalHeader().setStretchLastSection(True)
+    widget.wordWrap = False
+    widget.horizontalHeader().setSectionResizeMode(len(headings) - 1, qt.QHeaderView.Stretch)
     widget.setFixedHeight(widget.verticalHeader().defaultSectionSize * (rows_in_view + 1))
     return widget
 
@@ -94,6 +105,9 @@ def fill_table(widget: Any, rows: Sequence[Sequence[str]]) -> None:
             item = qt.QTableWidgetItem(text)
             item.setToolTip(f"<qt>{html.escape(text)}</qt>")
             widget.setItem(index, column, item)
+    for column in range(widget.columnCount - 1):
+        widget.resizeColumnToContents(column)
+        widget.setColumnWidth(column, min(widget.columnWidth(column), WIDEST_COLUMN_PX))
 
 
 def ask(question: str) -> bool:
@@ -104,11 +118,14 @@ def choose_folder(title: str, start: str) -> str:
     return qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, start)
 
 
-def choose_new_file(title: str, name: str, file_types: str) -> tuple[str, bool]:
-    """A path with the extension of `name`, empty if cancelled, and whether the user agreed to replace that file."""
+def choose_new_file(title: str, name: str, file_types: str) -> str:
+    """A path with the extension of `name` that the user agreed to write or replace, or an empty one."""
     chosen = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, name, file_types)
     suffix = Path(name).suffix
-    return (chosen, True) if not chosen or chosen.endswith(suffix) else (chosen + suffix, False)
+    if not chosen or chosen.lower().endswith(suffix):
+        return chosen
+    chosen += suffix  # The dialog has not asked about this file.
+    return chosen if not Path(chosen).exists() or ask(f"{chosen} exists. Replace it?") else ""
 
 
 class PathField:
@@ -124,7 +141,8 @@ class PathField:
 
     @property
     def path(self) -> str:
-        return self.edit.text.strip()
+        text = self.edit.text.strip()
+        return text[1:-1] if text[:1] == text[-1:] == '"' else text  # Windows' "Copy as path" adds quotes.
 
     def _browse(self) -> None:
         if self._file_types:

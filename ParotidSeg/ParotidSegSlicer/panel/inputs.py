@@ -9,10 +9,12 @@ from ParotidSegLib.sides import Side
 from ..output import LABEL_MAP, SEGMENTATION
 from ..work import Source
 from . import controls
+from .choices import changed
 from .options import OptionFields
 
 BUILT_IN, ATLAS, MODEL = "Built-in model", "Atlas folder", "Model file"
 BOTH = "both"
+DEFAULTS: dict[str, Any] = {"kind": BUILT_IN, "atlas": "", "model": "", "settings": {}}
 
 
 class Inputs:
@@ -71,13 +73,13 @@ class Inputs:
     def state(self) -> dict[str, Any]:
         """What is remembered. The side is not: it belongs to one patient."""
         paths = {"atlas": self.atlas.path, "model": self.model.path}
-        return {"kind": self.kind.currentText, **paths, "settings": self.options.values()}
+        return changed({"kind": self.kind.currentText, **paths, "settings": self.options.changes()}, DEFAULTS)
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.kind.currentText = state.get("kind", BUILT_IN)
-        self.atlas.edit.text = state.get("atlas", "")
-        self.model.edit.text = state.get("model", "")
-        self.options.restore(state.get("settings", {}))
+        state = DEFAULTS | state
+        self.kind.currentText = state["kind"]
+        self.atlas.edit.text, self.model.edit.text = state["atlas"], state["model"]
+        self.options.restore(state["settings"])
 
     def _reset(self) -> None:
         self.side.currentText = BOTH

@@ -10,6 +10,7 @@ from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.settings import NO_FEATURE, OPTIONS, Option, Settings
 
 from . import controls
+from .choices import changed
 
 FIRST_SECTION = ("method", "feature")
 
@@ -79,11 +80,12 @@ class OptionFields:
             (first_form if option.name in FIRST_SECTION else advanced_form).addRow(f"{option.label}:", field.widget)
             self.fields[option.name] = field
 
-    def values(self) -> dict[str, Any]:
-        return {name: field.get() for name, field in self.fields.items()}
+    def changes(self) -> dict[str, Any]:
+        defaults = {option.name: option.default for option in OPTIONS}
+        return changed({name: field.get() for name, field in self.fields.items()}, defaults)
 
     def settings(self) -> Settings:
-        return Settings(**self.values())
+        return Settings(**self.changes())
 
     def restore(self, values: dict[str, Any]) -> None:
         """Show saved values. One that this version does not accept becomes the default."""

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
+from ParotidSegLib.errors import CaseExists, Unreviewed
+from ParotidSegLib.events import AddCaseResult, LabelsResult
 from ParotidSegLib.sides import Side
 
 from .. import dicom, views, work
-from ..output import SEGMENTATION, review_of
+from ..glands import glands_of
+from ..output import SEGMENTATION
 from . import controls
-from .activity import Activity
+from .activity import Activity, sentence
 from .inputs import Inputs
-
-REPLACEABLE = "replace that case"  # the command's words for a CT that was added before
+from .table import GlandTable
 
 
 class ResultsSection:
@@ -19,12 +21,9 @@ class ResultsSection:
         self, parent_layout: Any, inputs: Inputs, activity: Activity, on_case_added: Callable[[str], None]
     ) -> None:
         self._inputs, self._activity, self._on_case_added = inputs, activity, on_case_added
-        self._glands: list[dict[str, Any]] = []
-        self.box, self._layout = controls.section(parent_layout, "Results")
-        self.table = controls.table(("Gland", "Volume", "Mean HU", "Confidence"), len(Side))
-        self.table.toolTip = "As computed, before any edit. Click a gland to centre the slices on it."
-        self.table.connect("cellClicked(int,int)", self._centre)
-        self.reasons = controls.label()
+        self.box, layout = controls.section(parent_layout, "Results")
+        self.glands = GlandTable()
+        self.table, self.reasons = self.glands.widget, self.glands.reasons
         self.edit_button = controls.button("Edit", "Correct the glands in the Segment Editor.", self._edit)
         self.export_button = controls.button(
             "Export RTSTRUCT...", "Save the glands, as edited, for a planning system.", self._export
@@ -35,62 +34,76 @@ class ResultsSection:
         caution = controls.label("Research software. A clinician must review every contour.")
         buttons = controls.row(self.edit_button, self.export_button, self.add_button)
         for widget in (self.table, self.reasons, caution, buttons):
-            self._layout.addWidget(widget)
+            layout.addWidget(widget)
 
     def refresh(self) -> None:
         ct, output = self._inputs.ct.currentNode(), self._inputs.output.currentNode()
-        self._glands = review_of(output) if output else []
-        controls.fill_table(self.table, [_cells(gland) for gland in self._glands])
-        reasons = [f"{gland['side'].title()}: {reason}" for gland in self._glands for reason in gland["reasons"]]
-        self.reasons.text = "\n".join(["Reasons to look twice", *reasons])
-        self.reasons.visible = bool(reasons)
+        self.glands.follow(output, ct)
         self.edit_button.enabled = bool(ct and output and output.IsA(SEGMENTATION))
         self.export_button.enabled = self.add_button.enabled = bool(ct and output) and not self._activity.busy
-
-    def _centre(self, row: int, _column: int) -> None:
-        views.centre_slices(self._inputs.output.currentNode(), Side[self._glands[row]["side"].upper()])
 
     def _edit(self) -> None:
         views.open_segment_editor(self._inputs.output.currentNode(), self._inputs.ct.currentNode())
 
     def _export(self) -> None:
         ct, output = self._inputs.ct.currentNode(), self._inputs.output.currentNode()
-        with self._activity.under(self._layout):
+        with self._activity.under(self.box):
             dicom.instance_uids(ct)  # Say why not before asking where.
-            path, overwrite = controls.choose_new_file("Export RTSTRUCT", "parotids.dcm", "DICOM (*.dcm)")
+            if path := controls.choose_new_file("Export RTSTRUCT", "parotids.dcm", "DICOM (*.dcm)"):
+                self._export_to(output, ct, path, reviewed=False)
 
-            def exported(sides: list[Side]) -> None:
-                self._activity.say(f"Exported {' and '.join(side.structure_name for side in sides)} to {path}")
+    def _export_to(self, output: Any, ct: Any, path: str, *, reviewed: bool) -> None:
+        def exported(result: LabelsResult) -> None:
+            self._activity.say(f"Exported {_contents(result)} to {path}{_left_out(result)}")
 
-            if path:
-                self._activity.start(work.export_rtstruct(output, ct, path, overwrite), exported)
+        def refused(error: Exception) -> None:
+            self._activity.fail(error)
+            question = f"{sentence(error)}\n\nHas a clinician reviewed these contours on every slice?"
+            if isinstance(error, Unreviewed) and controls.ask(question):
+                self._export_to(output, ct, path, reviewed=True)
+
+        self._activity.start(work.export_rtstruct(output, ct, path, True, reviewed), exported, refused)
 
     def _add(self) -> None:
-        with self._activity.under(self._layout):
+        ct, output = self._inputs.ct.currentNode(), self._inputs.output.currentNode()
+        with self._activity.under(self.box):
+            unedited = " and ".join(gland.side.structure_name for gland in glands_of(output) if gland.may_await_review)
             atlas = self._inputs.atlas_in_use or controls.choose_folder("Add to this atlas", self._inputs.atlas.path)
-            if atlas and controls.ask(
+            if not atlas or not controls.ask(
                 f"Copy this CT and its glands, as they are now, to the atlas {atlas}?\n\n"
                 "The model learns from these contours, so add them only after you have reviewed and corrected them."
             ):
-                self._add_case(self._inputs.output.currentNode(), self._inputs.ct.currentNode(), atlas, False)
+                return
+            reviewed = bool(unedited) and controls.ask(
+                f"ParotidSeg drew {unedited}, and knows of no edit since. Has a clinician reviewed that on every slice?"
+                "\n\nNo leaves unedited glands out, so that the model does not learn its own mistakes."
+            )
+            self._add_case(output, ct, atlas, overwrite=False, reviewed=reviewed)
 
-    def _add_case(self, output: Any, ct: Any, atlas: str, overwrite: bool) -> None:
-        def added(case: str) -> None:
-            self._activity.say(f"Saved as {case} in {atlas}. The next run with this atlas learns from it.")
+    def _add_case(self, output: Any, ct: Any, atlas: str, *, overwrite: bool, reviewed: bool) -> None:
+        def added(result: AddCaseResult) -> None:
+            self._activity.say(
+                f"Saved as {result['case']} in {atlas}, with {_contents(result)}. "
+                f"The next run with this atlas learns from it.{_left_out(result)}"
+            )
             self._on_case_added(atlas)
 
         def refused(error: Exception) -> None:
-            if REPLACEABLE not in str(error):
+            if isinstance(error, Unreviewed):
+                self._activity.say("Nothing was added. Review or correct the glands first.")
+            elif not isinstance(error, CaseExists):
                 self._activity.fail(error)
             elif controls.ask("The atlas already holds this CT. Replace its contours with these?"):
-                self._add_case(output, ct, atlas, True)
+                self._add_case(output, ct, atlas, overwrite=True, reviewed=reviewed)
             else:
                 self._activity.say("The atlas already holds this CT, and is unchanged.")
 
-        self._activity.start(work.add_case(output, ct, atlas, overwrite), added, refused)
+        self._activity.start(work.add_case(output, ct, atlas, overwrite, reviewed), added, refused)
 
 
-def _cells(gland: dict[str, Any]) -> list[str]:
-    mean_hu = f"{gland['mean_hu']:.0f}" if gland["volume_ml"] else ""
-    confidence = f"{gland['confidence']:.2f}" + (", look twice" if gland["reasons"] else "")
-    return [gland["side"].title(), f"{gland['volume_ml']:.1f} ml", mean_hu, confidence]
+def _contents(result: LabelsResult) -> str:
+    return " and ".join(f"{Side[word.upper()].structure_name} ({origin})" for word, origin in result["origins"].items())
+
+
+def _left_out(result: LabelsResult) -> str:
+    return "".join(f"\nThe {word} gland was left out." for word in result["left_out"])

@@ -1,16 +1,16 @@
 """The panel: it joins the sections, runs Segment, and remembers the choices in Slicer's settings and in the scene."""
 
-import json
 from typing import Any
 
-import qt
 import slicer
+import vtk
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
 from .. import output as outputs
 from .. import views, work
 from ..logic import ParotidSegLogic
-from . import controls
+from ..tasks import timer
+from . import choices, controls
 from .activity import Activity
 from .atlas import AtlasSection
 from .batch import BatchSection
@@ -25,14 +25,15 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
         super().setup()
         self.logic = ParotidSegLogic()
         self._restoring = False
-        self.activity = Activity(self._refresh)
-        _, self._first = controls.section(self.layout, "Segment")
+        self._ct = None
+        self._box, first = controls.section(self.layout, "Segment")
+        self.activity = Activity(self.layout, self._refresh)
+        self._show_soon = timer(self._box, 0, self._show, once=True)
         self.advanced_box, advanced = controls.section(self.layout, "Advanced", collapsed=True)
-        self.inputs = Inputs(self._first, advanced, self._changed, self._load_sample)
+        self.inputs = Inputs(first, advanced, self._changed, self._load_sample)
         self.segment_button = controls.button("Segment", "Outline the parotid glands.", self._segment)
         self.segment_button.minimumHeight = 34
-        self._first.addWidget(self.segment_button)
-        self._first.addWidget(self.activity.widget)
+        first.addWidget(self.segment_button)
         self.results = ResultsSection(self.layout, self.inputs, self.activity, self._case_added)
         self.atlas = AtlasSection(self.layout, self.inputs, self.activity)
         self.batch = BatchSection(self.layout, self.inputs, self.activity, self._changed)
@@ -43,6 +44,7 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
             selector.setMRMLScene(scene)
             selector.connect("currentNodeChanged(vtkMRMLNode*)", on_change)
         self._observers = [
+            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._node_leaves),
             *(scene.AddObserver(event, self._hold) for event in (scene.StartImportEvent, scene.StartCloseEvent)),
             # A low priority, so that the selectors already list the scene's nodes.
             *(scene.AddObserver(event, self._restore, -1) for event in (scene.EndImportEvent, scene.EndCloseEvent)),
@@ -53,6 +55,7 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
         """Slicer calls this when it quits or reloads the module."""
         self.activity.cancel()
         self.atlas.cancel()
+        self.results.glands.follow(None, None)
         for observer in self._observers:
             slicer.mrmlScene.RemoveObserver(observer)
 
@@ -65,10 +68,10 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
     def _changed(self) -> None:
         if self._restoring:
             return
-        choices = json.dumps({"inputs": self.inputs.state(), "batch": self.batch.state()})
-        slicer.app.userSettings().setValue(SETTINGS_KEY, choices)
+        text = choices.to_text(self.inputs.state(), self.batch.state())
+        slicer.app.userSettings().setValue(SETTINGS_KEY, text)
         node = self.logic.getParameterNode()
-        node.SetParameter(PARAMETER, choices)
+        node.SetParameter(PARAMETER, text)
         node.SetNodeReferenceID("CT", self.inputs.ct.currentNodeID or None)
         node.SetNodeReferenceID("Output", self.inputs.output.currentNodeID or None)
         self._refresh()
@@ -79,11 +82,11 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
 
     def _restore(self, *_event: Any) -> None:
         node = self.logic.getParameterNode()
-        choices = json.loads(node.GetParameter(PARAMETER) or slicer.app.userSettings().value(SETTINGS_KEY) or "{}")
+        inputs, batch = choices.from_text(node.GetParameter(PARAMETER) or slicer.app.userSettings().value(SETTINGS_KEY))
         self._hold()
         try:
-            self.inputs.restore(choices.get("inputs", {}))
-            self.batch.restore(choices.get("batch", {}))
+            self.inputs.restore(inputs)
+            self.batch.restore(batch)
             if ct := node.GetNodeReference("CT"):
                 self.inputs.ct.setCurrentNode(ct)
             self.inputs.output.setCurrentNode(node.GetNodeReference("Output"))
@@ -93,6 +96,9 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
 
     def _ct_changed(self, ct: Any) -> None:
         """Never leave one patient's side or result chosen beside another's CT."""
+        if ct is self._ct:  # The selector also signals when a node is renamed, or one listed earlier is deleted.
+            return
+        self._ct = ct
         self.inputs.side.currentText = BOTH
         output = self.inputs.output.currentNode()
         if not (output and ct and outputs.ct_of(output) is ct):
@@ -110,15 +116,21 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
             self.inputs.ct.setCurrentNode(ct)
         self._changed()
 
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _node_leaves(self, _scene: Any, _event: str, node: Any) -> None:
+        """The selector would fall on the next in its list, which may be another patient's result."""
+        if node is self.inputs.output.currentNode():
+            self.inputs.output.setCurrentNode(None)
+
     def _load_sample(self) -> None:
-        with self.activity.under(self._first):
+        with self.activity.under(self._box):
             volume = self.logic.load_sample()
             self.inputs.ct.setCurrentNode(volume)
             views.show_ct(volume, fit=True)
 
     def _segment(self) -> None:
         inputs = self.inputs
-        with self.activity.under(self._first):
+        with self.activity.under(self._box):
             ct, output, side, source = (
                 inputs.ct.currentNode(),
                 inputs.output.currentNode(),
@@ -135,9 +147,15 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
 
     def _segmented(self, output: Any) -> None:
         self.inputs.output.setCurrentNode(output)
-        self.results.refresh()
-        self.activity.say("Done. Review the contours on every slice.")
-        qt.QTimer.singleShot(0, lambda: views.show_glands(output))  # Let the window breathe before the 3D surfaces.
+        self.results.glands.measure()
+        absent = " or ".join(gland["side"] for gland in outputs.review_of(output) if not gland["volume_ml"])
+        finding = f" No {absent} gland was found." if absent else ""
+        self.activity.say(f"Done.{finding} Review the contours on every slice.")
+        self._show_soon.start()  # Let the window breathe before the 3D surfaces.
+
+    def _show(self) -> None:
+        if output := self.inputs.output.currentNode():
+            views.show_glands(output)
 
     def _case_added(self, atlas: str) -> None:
         self.inputs.atlas.edit.text = atlas

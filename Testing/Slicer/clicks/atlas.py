@@ -3,14 +3,14 @@
 import numpy as np
 import SimpleITK as sitk
 import slicer
-from host import dialogs, user
-from scenes import PATIENT, dice, labels_of, lower_half, paint, segment
+from host import dialogs, pictures, user
+from host.pythonqt import to_pyqt
+from scenes import PATIENT, dice, labels_of, paint, segment, table_rows
 
 
 def listed(panel):
     user.wait_until(lambda: not panel.atlas.busy)
-    table = panel.atlas.table
-    return [[table.item(row, column).text() for column in range(4)] for row in range(table.rowCount)]
+    return table_rows(panel.atlas.table)
 
 
 def test_cases_with_problems_come_first(panel, atlas):
@@ -48,7 +48,7 @@ def test_an_atlas_and_the_model_saved_from_it_agree(panel, ct, atlas, tmp_path, 
     assert np.array_equal(labels_of(segment(panel), ct), from_atlas)
 
 
-def test_a_corrected_case_joins_the_atlas_once(panel, ct, tmp_path, expected):
+def test_a_corrected_case_joins_the_atlas_once(panel, ct, instant, tmp_path, expected):
     atlas = tmp_path / "clinic"
     atlas.mkdir()
     output = segment(panel)
@@ -59,19 +59,44 @@ def test_a_corrected_case_joins_the_atlas_once(panel, ct, tmp_path, expected):
         (path,) = atlas.glob(f"*/{name}.nrrd")
         return sitk.GetArrayFromImage(sitk.ReadImage(path))
 
-    corrected = lower_half(expected == 1)
+    corrected = (expected == 1) & np.roll(expected == 1, 1, axis=0)
     paint(output, "Parotid_L", corrected, ct)
-    assert user.run(panel, panel.results.add_button, atlas, True).startswith("Saved as")
+    message = user.run(panel, panel.results.add_button, atlas, True, False)
+    assert "ParotidSeg drew Parotid_R, and" in dialogs.questions[-1]
+    assert "with Parotid_L (corrected)." in message and "The right gland was left out" in message
+    assert "unedited" in panel.activity.notes.plainText
     assert panel.inputs.atlas.path == str(atlas)
     assert np.array_equal(stored("img"), slicer.util.arrayFromVolume(ct))
-    assert np.array_equal(stored("labels.seg") == 1, corrected)
+    assert np.array_equal(stored("labels.seg"), corrected)
     assert not any(PATIENT in str(path) or PATIENT.encode() in path.read_bytes() for path in atlas.rglob("*.*"))
 
     panel.inputs.kind.currentText = "Atlas folder"
     paint(output, "Parotid_L", expected == 1, ct)
-    assert "unchanged" in user.run(panel, panel.results.add_button, True, False)
+    assert user.run(panel, panel.results.add_button, True, False).startswith("Nothing was added")
+    assert "unchanged" in user.run(panel, panel.results.add_button, True, True, False)
     assert "already holds" in dialogs.questions[-1]
     assert np.array_equal(stored("labels.seg") == 1, corrected)
-    assert user.run(panel, panel.results.add_button, True, True).startswith("Saved as")
-    assert np.array_equal(stored("labels.seg") == 1, expected == 1)
+    assert user.run(panel, panel.results.add_button, True, True, True).startswith("Saved as")
+    assert np.array_equal(stored("labels.seg"), expected)
     assert len(listed(panel)) == 1
+
+
+def test_long_texts_leave_the_table_readable(panel, worker, tmp_path):
+    problems = [f"cannot read \\\\server\\{'folder_' * 30}: " + "the file ends too early; " * 20, "no left gland"]
+    case = {"name": "name_" * 30, "left_ml": 20.0, "right_ml": None, "problems": problems}
+    worker(f"send(result={{'cases': {[case] * 3}, 'passed_over': ['notes.txt is no case']}})")
+    panel.inputs.kind.currentText = "Atlas folder"
+    user.type_path(panel.inputs.atlas, tmp_path)
+    slicer.app.processEvents()
+    narrowest = panel.parent.minimumSizeHint.width()
+    assert len(listed(panel)) == 3
+    panel.activity.say(problems[0])
+    pictures.panel_picture(panel, width=narrowest)
+    table = to_pyqt(panel.atlas.table)
+    assert panel.parent.minimumSizeHint.width() <= narrowest
+    assert table.horizontalHeader().length() <= table.viewport().width() and table.columnWidth(3) > 80
+    assert table.verticalHeader().length() <= table.viewport().height(), "all three cases are in view"
+    assert "notes.txt is no case" in panel.atlas.details.plainText
+    user.click_cell(panel.atlas.table, 2)
+    assert panel.atlas.details.visible
+    assert panel.atlas.details.plainText.splitlines() == [case["name"], *problems]

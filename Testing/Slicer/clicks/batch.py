@@ -10,6 +10,20 @@ from host import user
 from ParotidSegSlicer.logic import SAMPLE
 
 
+def test_progress_cancel_and_messages_are_seen_in_whichever_section_was_clicked(panel, ct, worker, tmp_path):
+    worker("import time; time.sleep(600)")
+    panel.batch.box.collapsed = False
+    for field in (panel.batch.scans, panel.batch.out):
+        user.type_path(field, tmp_path)
+    for button in (panel.batch.run_button, panel.segment_button) * 2:
+        user.click(button)
+        assert panel.activity.bar.visible
+        assert user.run(panel, panel.activity.cancel_button) == "Cancelled."
+    user.click(panel.batch.run_button)
+    panel.batch.box.collapsed = True
+    assert panel.activity.cancel_button.visible, "folding the section does not take Cancel away"
+
+
 def test_a_batch_goes_past_a_bad_case_and_resumes(panel, tmp_path, expected, monkeypatch):
     scans, out = tmp_path / "scans", tmp_path / "out"
     scans.mkdir()

@@ -1,13 +1,17 @@
 """The settings: their controls, their reset, and their life beyond a restart and in a saved scene."""
 
 import json
+from dataclasses import asdict, replace
 
 import numpy as np
+import pytest
+import qt
 import slicer
 from host import dialogs, user
-from scenes import labels_of, segment
+from ParotidSegSlicer.panel import options
+from scenes import STORED, labels_of, load_stored_scene, results, segment
 
-from ParotidSegLib.settings import OPTIONS, Settings
+from ParotidSegLib.settings import OPTIONS, Option, Settings
 
 CHANGED = Settings(method="nlm", feature=("entropy", "sobel"), neighbours=7, feature_weight=0.125, patch=False)
 
@@ -65,7 +69,7 @@ def test_choices_of_another_version_fall_back_to_the_defaults(open_panel):
     assert open_panel().inputs.options.settings() == Settings(neighbours=7)
 
 
-def test_a_saved_scene_brings_back_choices_and_results(panel, ct, tmp_path, expected):
+def test_a_saved_scene_brings_back_choices_and_results(panel, ct, instant, tmp_path, expected):
     user.click(panel.inputs.sample_button)  # The chosen CT is not the scene's first.
     name = panel.inputs.ct.currentNode().GetName()
     review = panel.logic.review(segment(panel))
@@ -88,3 +92,70 @@ def test_a_saved_scene_brings_back_choices_and_results(panel, ct, tmp_path, expe
     panel.inputs.kind.currentText = "Built-in model"
     user.click(panel.segment_button)
     assert not dialogs.questions, "saving is not an edit"
+
+
+def test_only_changed_choices_are_stored(panel):
+    change(panel)
+    stored = json.loads(slicer.app.userSettings().value("ParotidSeg/Choices"))
+    changed = {name: value for name, value in asdict(CHANGED).items() if value != getattr(Settings(), name)}
+    assert stored["inputs"] == {"kind": "Atlas folder", "settings": changed | {"feature": list(CHANGED.feature)}}
+    assert stored["batch"] == {}
+    assert json.loads(panel.logic.getParameterNode().GetParameter("Choices")) == stored
+
+
+@pytest.fixture
+def later_defaults(monkeypatch):
+    """A later version, with other defaults for two settings and with one more setting."""
+    later = {"neighbours": 15, "trees": 40}
+    changed = [replace(option, default=later.get(option.name, option.default)) for option in OPTIONS]
+    monkeypatch.setattr(options, "OPTIONS", (*changed, Option("novel", True, "Novel", "A new switch.")))
+
+
+def shown(panel, *names):
+    return [panel.inputs.options.fields[name].get() for name in names]
+
+
+def test_settings_of_0_1_0_keep_what_was_changed_and_follow_later_defaults(later_defaults, open_panel):
+    earlier = qt.QSettings(str(STORED / "Slicer.ini"), qt.QSettings.IniFormat)
+    slicer.app.userSettings().setValue("ParotidSeg/Choices", earlier.value("ParotidSeg/Choices"))
+    panel = open_panel()
+    assert shown(panel, "method", "neighbours", "trees", "novel") == ["nlm", 7, 40, True]
+    assert panel.inputs.atlas_in_use == "our atlas"
+    assert (panel.batch.scans.path, panel.batch.format.currentText) == ("a, b; é", "mha")
+    panel.inputs.options.fields["trees"].widget.value = 12
+    assert shown(open_panel(), "trees") == [12], "0.1.0's default, chosen now, is a choice"
+
+
+def test_a_scene_of_0_1_0_opens_whole(panel, tmp_path):
+    """Its left gland was edited."""
+    load_stored_scene(tmp_path)
+    assert panel.inputs.options.settings() == Settings(method="nlm", neighbours=7)
+    assert (panel.inputs.atlas_in_use, panel.batch.format.currentText) == ("our atlas", "mha")
+    assert panel.inputs.ct.currentNode().GetName() == "Sample head"
+    rows = results(panel)
+    assert rows["Right"] == ["33.1 ml", "1", "0.81"]
+    assert rows["Left"][2] == "edited" and 10 < float(rows["Left"][0].removesuffix(" ml")) < 25
+
+
+def test_renaming_or_deleting_other_nodes_changes_no_choice(panel, ct):
+    user.click(panel.inputs.sample_button)
+    chosen = panel.inputs.ct.currentNode()
+    earlier, output = (panel.inputs.output.addNode("vtkMRMLSegmentationNode") for _ in range(2))
+    panel.inputs.side.currentText = "left"
+    for act in (
+        lambda: chosen.SetName("Renamed"),
+        lambda: output.SetName("Renamed too"),
+        lambda: slicer.mrmlScene.RemoveNode(ct),
+        lambda: slicer.mrmlScene.RemoveNode(earlier),
+    ):
+        act()
+        assert panel.inputs.chosen_side == "left"
+        assert (panel.inputs.ct.currentNode(), panel.inputs.output.currentNode()) == (chosen, output)
+
+
+def test_deleting_the_output_does_not_switch_to_another_patient(panel, ct, instant):
+    segment(panel)
+    user.click(panel.inputs.sample_button)
+    chosen = panel.inputs.ct.currentNode()
+    slicer.mrmlScene.RemoveNode(segment(panel))
+    assert (panel.inputs.ct.currentNode(), panel.inputs.output.currentNode()) == (chosen, None)

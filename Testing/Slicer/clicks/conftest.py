@@ -10,6 +10,7 @@ import SimpleITK as sitk
 import slicer
 import vtk
 from host import dialogs, pythonqt, user
+from ParotidSegSlicer import command
 from ParotidSegSlicer.logic import SAMPLE
 from scenes import PATIENT
 
@@ -86,3 +87,28 @@ def atlas(tmp_path):
         for value, name in ((1, "Parotid_L"), (2, "Parotid_R")):
             sitk.WriteImage(labels == value, case / "structures" / f"{name}.nrrd")
     return tmp_path / "atlas"
+
+
+@pytest.fixture
+def worker(tmp_path, monkeypatch):
+    """Replaces the worker with the given code."""
+
+    def replace(code):
+        prelude = "import json, os, sys\nsend = lambda **event: print(json.dumps(event))\n"
+        (tmp_path / "worker.py").write_text(prelude + code)
+        monkeypatch.setattr(command, "WORKER", tmp_path / "worker.py")
+
+    return replace
+
+
+@pytest.fixture
+def instant(worker):
+    """Makes Segment repeat the plain command's run on the sample, which takes no time. Other commands really run."""
+    labels, real = Path(os.environ["COMMAND_LABELS"]), str(command.WORKER)
+    worker(
+        f"""import runpy, shutil
+if "segment" not in sys.argv:
+    runpy.run_path({real!r}, run_name="__main__")
+shutil.copy({str(labels)!r}, sys.argv[sys.argv.index("-o") + 1])
+print({labels.with_suffix(".events").read_text()!r})"""
+    )

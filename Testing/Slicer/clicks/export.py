@@ -8,10 +8,12 @@ from host import dicom, user
 from scenes import (
     NAMES,
     PATIENT,
+    algorithms,
     centre_ras,
     contour_centres_ras,
     linear_transform,
     lower_half,
+    mask_of,
     paint,
     segment,
     write_series,
@@ -37,30 +39,30 @@ def test_edits_are_exported_and_a_registration_is_not(panel, tmp_path, expected)
     output = segment(panel)
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     assert hierarchy.GetItemLevel(hierarchy.GetItemParent(hierarchy.GetItemByDataNode(output))) == "Study"
-    edited = {"Parotid_L": lower_half(expected == 1), "Parotid_R": expected == 2}
-    for name, mask in edited.items():
-        paint(output, name, mask, ct)
+    edited = {"Parotid_L": lower_half(expected == 1), "Parotid_R": mask_of(output, "Parotid_R", ct)}
+    paint(output, "Parotid_L", edited["Parotid_L"], ct)
     paint(output, "Tumour", np.roll(expected > 0, 20, axis=1) & (expected == 0), ct)
     output.GetSegmentation().CollapseBinaryLabelmaps(False)
     assert output.GetSegmentation().GetNumberOfLayers() == 1, "as after editing or saving"
     output.GetSegmentation().GetSegment("Parotid_R").SetName("Rt parotid")
 
     message = user.run(panel, panel.results.export_button, tmp_path / "out")
-    assert message.startswith("Exported Parotid_L and Parotid_R")
+    assert message.startswith("Exported Parotid_L (corrected) and Parotid_R (automatic)")
     for name, centre in contour_centres_ras(tmp_path / "out.dcm").items():
         assert centre == pytest.approx(centre_ras(edited.pop(name), ct), abs=0.5)
     assert not edited
+    assert algorithms(tmp_path / "out.dcm") == {"Parotid_L": "SEMIAUTOMATIC", "Parotid_R": "AUTOMATIC"}
     frame = pydicom.dcmread(tmp_path / "out.dcm").ReferencedFrameOfReferenceSequence[0].FrameOfReferenceUID
     assert frame == pydicom.dcmread(tmp_path / "series" / "0.dcm").FrameOfReferenceUID
 
     written = (tmp_path / "out.dcm").read_bytes()
-    assert not user.run(panel, panel.results.export_button, tmp_path / "out").startswith("Exported")
+    assert not user.run(panel, panel.results.export_button, tmp_path / "out", False).startswith("Exported")
     assert (tmp_path / "out.dcm").read_bytes() == written, "nobody agreed to replace it"
 
 
 def test_a_tilted_uneven_series_under_a_registration(panel, ct, tmp_path, expected):
     lowest = np.argwhere(expected)[:, 0].min()
-    series = write_series(tmp_path / "series", tilt_voxels=16, left_out=(lowest - 2, lowest - 4))
+    series = write_series(tmp_path / "series", tilt_degrees=8, left_out=(lowest - 2, lowest - 4))
     tilted = dicom.load_series(series, PATIENT)
     assert not tilted.GetParentTransformNode().IsLinear()
     tilted.GetParentTransformNode().SetAndObserveTransformNodeID(linear_transform(REGISTRATION).GetID())
@@ -94,7 +96,7 @@ def test_unsafe_exports_are_refused(panel, drawn, tmp_path, expected):
     assert not (tmp_path / "out.dcm").exists()
 
 
-def test_glands_left_behind_by_a_later_registration_are_not_exported(panel, tmp_path):
+def test_glands_left_behind_by_a_later_registration_are_not_exported(panel, instant, tmp_path):
     ct = dicom.load_series(write_series(tmp_path / "series"), PATIENT)
     segment(panel)
     ct.SetAndObserveTransformNodeID(linear_transform(REGISTRATION).GetID())

@@ -10,8 +10,10 @@ import psutil
 import pytest
 import slicer
 from host import user
-from ParotidSegSlicer import LIBRARY, command
-from scenes import PATIENT, linear_transform, node_ids
+from host.pythonqt import to_pyqt
+from ParotidSegSlicer import LIBRARY, command, process
+from PyQt5 import QtCore
+from scenes import PATIENT, has_ended, linear_transform, node_ids
 
 HANG = """
 import signal, subprocess, tempfile, time
@@ -25,38 +27,19 @@ time.sleep(600)
 
 
 @pytest.fixture
-def worker(tmp_path, monkeypatch):
-    """Replaces the worker with the given code."""
-
-    def replace(code):
-        prelude = "import json, os, sys\nsend = lambda **event: print(json.dumps(event))\n"
-        (tmp_path / "worker.py").write_text(prelude + code)
-        monkeypatch.setattr(command, "WORKER", tmp_path / "worker.py")
-
-    return replace
-
-
-@pytest.fixture
 def hanging(panel, ct, worker):
     """A run whose worker, and the worker's child, will not stop when asked. Both must be gone in the end."""
     worker(HANG)
     user.click(panel.segment_button)
-    user.wait_until(lambda: panel.activity.status.text == "<b>Hanging</b>")
+    user.wait_during(panel, lambda: panel.activity.bar.value == 50)
     processes = psutil.Process().children(recursive=True)
-    assert len(processes) == 2
+    assert len(processes) == 3, "the launcher, the worker and its child"
     yield
     user.wait_until(lambda: all(map(has_ended, processes)))
 
 
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
-
-
 def test_cancel_stops_every_process(panel, hanging):
-    assert panel.activity.bar.value == 50
+    assert panel.activity.status.text == "<b>Hanging</b>"
     seen = json.loads(panel.activity.notes.plainText)
     folder = Path(seen["temporary"])
     assert folder.parent == Path(slicer.app.temporaryPath)
@@ -77,10 +60,11 @@ def test_cancel_stops_real_training(panel, ct, atlas):
     panel.atlas.cancel()
     before = node_ids()
     user.click(panel.segment_button)
-    user.wait_until(lambda: panel.activity.status.text not in ("Starting", "Handing over the CT"))
+    user.wait_during(panel, lambda: len(psutil.Process().children(recursive=True)) >= 2)
     processes = psutil.Process().children(recursive=True)
     user.click(panel.activity.cancel_button)
-    assert processes and not psutil.Process().children()
+    user.wait_until(lambda: all(map(has_ended, processes)))
+    assert panel.activity.status.text == "Cancelled."
     assert node_ids() == before
 
 
@@ -107,10 +91,10 @@ def test_quitting_stops_the_run(panel, hanging):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("print('a banner'); os.kill(os.getpid(), 9)", "stopped unexpectedly (exit code -9)"),
+        ("print('a banner'); os.kill(os.getpid(), 9)", "stopped unexpectedly (exit code 1)"),
         ("raise MemoryError('no room')", "MemoryError: no room"),
         ("send(result={'glands': []}); sys.exit(1)", "stopped unexpectedly (exit code 1)"),
-        ("send(error='cannot write: No space left on device'); sys.exit(1)", "No space left on device"),
+        ("send(error='cannot write: No space left on device', kind='OSError'); sys.exit(1)", "No space left on device"),
     ],
 )
 def test_a_failed_worker_is_reported(panel, ct, worker, code, message):
@@ -137,10 +121,35 @@ def test_the_worker_deletes_the_ct_and_stops_when_slicer_has_died(panel, atlas, 
     folder.mkdir()
     (folder / "ct.nrrd").touch()
     arguments = [sys.executable, "-P", command.WORKER, LIBRARY.parent, folder, "train", atlas, "-o", model, "--events"]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert b"pid" in process.stdout.readline()
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert b"pid" in child.stdout.readline()
         assert folder.exists()
-        process.stdin.close()
-        assert process.wait() != 0
+        child.stdin.close()
+        assert child.wait() != 0
     assert not folder.exists()
     assert not model.exists()
+
+
+def test_memory_stays_flat_over_a_long_run(panel, hanging, monkeypatch):
+    """100,000 steps are eight minutes of a job. A timer left behind by each would take over 100 MB."""
+    steps, read = 0, process.ChildPython._read
+
+    def counted(child):
+        nonlocal steps
+        steps += 1
+        return read(child)
+
+    monkeypatch.setattr(process.ChildPython, "_read", counted)
+    for timer in to_pyqt(panel.parent).findChildren(QtCore.QTimer):
+        timer.setInterval(0)
+
+    def resident_mb_after(step):
+        while steps < step:
+            slicer.app.processEvents()
+            assert panel.activity.busy
+        return psutil.Process().memory_info().rss / 1e6
+
+    start_mb = resident_mb_after(1000)
+    growth_mb = resident_mb_after(101_000) - start_mb
+    user.click(panel.activity.cancel_button)
+    assert growth_mb < 2

@@ -4,8 +4,10 @@ import sys
 import sysconfig
 import zipfile
 from importlib import metadata
+from pathlib import Path
 
 import pytest
+import slicer
 from host import dialogs, user
 from ParotidSegSlicer import headless, installer
 
@@ -14,12 +16,13 @@ from ParotidSegLib.errors import ParotidSegError
 
 @pytest.fixture
 def site(tmp_path, monkeypatch):
-    """Offers `friendly`, and `pushy`, which wants a newer `slicersown` than the installed one."""
+    """Offers `friendly`, `sociable`, which needs it, and `pushy`, which wants a newer `slicersown`."""
     site = sysconfig.get_path("purelib", vars={"base": tmp_path})
     for name, version, needs in (
         ("slicersown", "1.0", "pip"),
         ("slicersown", "2.0", "pip"),
         ("friendly", "1.0", "slicersown"),
+        ("sociable", "1.0", "friendly"),
         ("pushy", "1.0", "slicersown>=2"),
     ):
         with zipfile.ZipFile(tmp_path / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
@@ -28,6 +31,7 @@ def site(tmp_path, monkeypatch):
             wheel.writestr(f"{info}/METADATA", fields)
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
             wheel.writestr(f"{info}/RECORD", "")
+            wheel.writestr(f"{name}.py", "")
             if (name, version) == ("slicersown", "1.0"):
                 wheel.extractall(site)
     variables = {"PIP_NO_INDEX": 1, "PIP_FIND_LINKS": tmp_path, "PIP_PREFIX": tmp_path, "PYTHONPATH": site}
@@ -45,7 +49,7 @@ def site(tmp_path, monkeypatch):
     installer.missing_packages.cache_clear()
 
 
-def test_packages_are_installed_after_asking(panel, ct, site, capsys):
+def test_packages_are_installed_after_asking(panel, ct, instant, site, capsys):
     site("slicersown\n\n# a remark\nfriendly>=1  # another\nelsewhere; sys_platform == 'none'\n")
     assert user.run(panel, panel.segment_button, False).startswith("Slicer lacks the Python packages friendly;")
     with pytest.raises(ParotidSegError, match=r"install_packages\(\)"):
@@ -66,3 +70,31 @@ def test_slicers_own_packages_are_never_changed(panel, ct, site, requirement):
     assert "ERROR" in message, "pip's own words are shown"
     assert metadata.version("slicersown") == "1.0"
     assert panel.segment_button.enabled
+
+
+@pytest.mark.parametrize(
+    ("requirement", "written"), [("friendly", "METADATA"), ("friendly", "WHEEL"), ("sociable", "METADATA")]
+)
+def test_a_package_that_a_cancelled_pip_left_half_written_is_mended(
+    panel, ct, instant, site, tmp_path, requirement, written
+):
+    packages = Path(sys.path[0])
+    with zipfile.ZipFile(tmp_path / "friendly-1.0-py3-none-any.whl") as wheel:
+        wheel.extract(f"friendly-1.0.dist-info/{written}", packages)
+    site(requirement)
+    assert user.run(panel, panel.segment_button, True).startswith("Done")
+    assert (packages / "friendly.py").is_file() and (packages / f"{requirement}.py").is_file()
+
+
+def test_a_package_with_no_build_for_this_system_does_not_just_blame_the_network(panel, ct, site):
+    site("friendly>=9")
+    assert "no build for this system" in user.run(panel, panel.segment_button, True)
+
+
+def test_the_self_test_installs_the_packages_on_a_build_server_only(panel, instant, site, monkeypatch):
+    site("friendly")
+    with pytest.raises(ParotidSegError, match="lacks"):
+        slicer.selfTests["ParotidSeg"]()
+    monkeypatch.setattr(slicer.app, "testing", True)
+    slicer.selfTests["ParotidSeg"]()
+    assert metadata.version("friendly") == "1.0"

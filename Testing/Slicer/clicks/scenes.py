@@ -1,16 +1,26 @@
 """Making and measuring scenes, with Slicer's own calls rather than the module's."""
 
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
+import psutil
 import pydicom
 import SimpleITK as sitk
 import slicer
 import vtk
 from host import user
+from ParotidSegSlicer import LIBRARY
 from ParotidSegSlicer.logic import SAMPLE
 from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+from scipy import ndimage
 
 PATIENT = "Doe^Jane"
 NAMES = {1: "Parotid_L", 2: "Parotid_R"}
+STORED = Path(__file__).resolve().parents[1] / "stored" / "0.1.0"
 LPS_TO_RAS = np.array([-1, -1, 1])
 
 
@@ -47,6 +57,16 @@ def dice(first, second):
     return 2 * np.sum(first & second) / (first.sum() + second.sum())
 
 
+def table_rows(table):
+    return [[table.item(row, column).text() for column in range(table.columnCount)] for row in range(table.rowCount)]
+
+
+def results(panel):
+    """The results table's rows by gland, once it has caught up."""
+    user.settle(panel)
+    return {name: cells for name, *cells in table_rows(panel.results.table)}
+
+
 def node_ids():
     return [node.GetID() for node in slicer.mrmlScene.GetNodes()]
 
@@ -64,7 +84,7 @@ def linear_transform(matrix):
     return node
 
 
-def write_series(folder, tilt_voxels=0, left_out=()):
+def write_series(folder, tilt_degrees=0, left_out=()):
     """The sample as DICOM. With a tilt, each slice starts further back, and its pixels move so that the head stays."""
     folder.mkdir()
     image = sitk.ReadImage(SAMPLE)
@@ -73,17 +93,18 @@ def write_series(folder, tilt_voxels=0, left_out=()):
     for k, plane in enumerate(sitk.GetArrayFromImage(image)):
         if k in left_out:
             continue
-        shift = round(tilt_voxels * (k / image.GetDepth() - 0.5))
+        shift = np.tan(np.radians(tilt_degrees)) * k * image.GetSpacing()[2] / image.GetSpacing()[1]
         dataset = pydicom.Dataset()
         dataset.file_meta = pydicom.dataset.FileMetaDataset()
         dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
         dataset.update(shared | {"SOPClassUID": CTImageStorage, "SOPInstanceUID": generate_uid(), "Modality": "CT"})
         dataset.PatientName, dataset.PatientID, dataset.InstanceNumber = PATIENT, "1", k + 1
-        dataset.ImagePositionPatient = [round(x, 3) for x in image.TransformIndexToPhysicalPoint((0, shift, k))]
+        position = image.TransformContinuousIndexToPhysicalPoint((0, shift, k))
+        dataset.ImagePositionPatient = [round(mm, 3) for mm in position]
         dataset.ImageOrientationPatient = directions[:2].ravel().tolist()
         dataset.PixelSpacing = [round(mm, 6) for mm in image.GetSpacing()[1::-1]]
         dataset.RescaleSlope, dataset.RescaleIntercept = 1, 0
-        dataset.set_pixel_data(np.roll(plane, -shift, axis=0), "MONOCHROME2", 16)
+        dataset.set_pixel_data(ndimage.shift(plane, (-shift, 0), mode="nearest"), "MONOCHROME2", 16)
         dataset.save_as(folder / f"{k}.dcm", enforce_file_format=True)
     return folder
 
@@ -103,3 +124,30 @@ def contour_centres_ras(path):
             areas.extend(signed * np.sign(signed.sum()))
         centres[names[roi.ReferencedROINumber]] = np.average(triangles, axis=0, weights=areas) * LPS_TO_RAS
     return centres
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def load_stored_scene(folder):
+    """The sample and its glands, as version 0.1.0's panel saved them."""
+    scene = shutil.copytree(STORED, folder / "scene")
+    shutil.copy(SAMPLE, scene / "Data")
+    slicer.mrmlScene.SetURL(str(scene / "scene.mrml"))
+    slicer.mrmlScene.SetRootDirectory(str(scene))
+    assert slicer.mrmlScene.Import()
+
+
+def algorithms(path):
+    """Who drew each structure, as an RTSTRUCT says."""
+    return {roi.ROIName: roi.ROIGenerationAlgorithm for roi in pydicom.dcmread(path).StructureSetROISequence}
+
+
+def run_plain_command(*arguments):
+    """The last event of the command, run outside Slicer on the files."""
+    command = [sys.executable, "-m", "ParotidSegLib", *arguments, "--events"]
+    return json.loads(subprocess.run(command, cwd=LIBRARY.parent, capture_output=True).stdout.splitlines()[-1])

@@ -1,6 +1,7 @@
 """The click on Segment, and the second click."""
 
 import numpy as np
+import psutil
 import pytest
 import slicer
 import vtk
@@ -10,19 +11,19 @@ from scenes import NAMES, PATIENT, centre_ras, labels_of, lower_half, mask_of, n
 from ParotidSegLib.sides import Side
 
 
-def test_one_click_shows_both_glands(panel, expected):
+def test_one_click_shows_both_glands(panel, expected, monkeypatch):
     assert not panel.segment_button.enabled
     user.click(panel.inputs.sample_button)
     ct = panel.inputs.ct.currentNode()
     ct.SetName(PATIENT)
     ct.GetDisplayNode().SetWindowLevel(2000, 500)
     slicer.util.setSliceViewerLayers(background=None)
+    steps, say = set(), panel.activity.say
+    monkeypatch.setattr(panel.activity, "say", lambda text, **style: (steps.add(text), say(text, **style)))
     user.click(panel.segment_button)
     assert not panel.segment_button.enabled
-    steps = set()
-    user.wait_until(lambda: steps.add(panel.activity.status.text) or not panel.activity.busy)
     assert user.finish(panel).startswith("Done")
-    assert steps - {"Starting", "Handing over the CT", panel.activity.status.text}, "the worker's steps are named"
+    assert steps - {"", "Starting", "Handing over the CT", panel.activity.status.text}, "the worker's steps are named"
 
     output = panel.inputs.output.currentNode()
     assert np.array_equal(labels_of(output, ct), expected)
@@ -54,7 +55,7 @@ def test_one_click_shows_both_glands(panel, expected):
     assert (editor.GetSegmentationNode(), editor.GetSourceVolumeNode()) == (output, ct)
 
 
-def test_a_second_run_loses_nothing_without_asking(panel, ct, expected):
+def test_a_second_run_loses_nothing_without_asking(panel, ct, expected, request):
     output = segment(panel)
     tumour, corrected = np.roll(expected > 0, 2, axis=1), lower_half(expected == 1)
     paint(output, "Tumour", tumour, ct)
@@ -67,6 +68,7 @@ def test_a_second_run_loses_nothing_without_asking(panel, ct, expected):
     assert not dialogs.questions
     assert panel.results.table.rowCount == 2
     panel.inputs.side.currentText = "both"
+    request.getfixturevalue("instant")
     other = segment(panel, False)
     assert other is not output
     assert np.array_equal(labels_of(other, ct), expected)
@@ -80,7 +82,7 @@ def test_a_second_run_loses_nothing_without_asking(panel, ct, expected):
     assert node.any() and np.array_equal(mask_of(output, "Node", ct), node)
 
     user.click(panel.segment_button)
-    user.wait_until(lambda: panel.activity.status.text == "Handing over the CT")
+    user.wait_during(panel, psutil.Process().children)
     paint(output, "Parotid_L", corrected, ct)
     user.finish(panel)
     assert panel.inputs.output.currentNode() not in (output, other)

@@ -5,7 +5,19 @@ import pytest
 import slicer
 import vtk
 from host import dicom, user
-from scenes import NAMES, PATIENT, centre_ras, dice, labels_of, linear_transform, segment, write_series
+from scenes import (
+    NAMES,
+    PATIENT,
+    centre_ras,
+    contour_centres_ras,
+    dice,
+    labels_of,
+    linear_transform,
+    paint,
+    run_plain_command,
+    segment,
+    write_series,
+)
 
 
 def test_a_mirroring_transform_decides_the_sides(panel, ct, expected):
@@ -49,10 +61,33 @@ def test_a_deforming_transform_is_honoured(panel, ct, expected, kind):
         assert np.linalg.norm(output.GetSegmentCenterRAS(name) - in_world) < 8
 
 
-def test_missing_slices_at_the_glands_are_a_reason_and_keep_the_case_out_of_the_atlas(panel, tmp_path, expected):
+@pytest.mark.parametrize(("offsets", "refused"), [((0, 1), True), ((0, 17, 18, 19), False)])
+def test_missing_slices_get_the_commands_answer(panel, tmp_path, expected, offsets, refused):
+    """Two at the glands are too many. One there is bridged, and a gap above them does no harm."""
     middle = round(np.argwhere(expected)[:, 0].mean())
-    dicom.load_series(write_series(tmp_path / "series", left_out=range(middle - 3, middle + 3)), PATIENT)
-    segment(panel)
-    assert panel.results.reasons.text.count("Slices are missing") == 2
-    assert user.run(panel, panel.results.add_button, tmp_path / "atlas", True).startswith("Slices are missing")
-    assert not (tmp_path / "atlas").exists()
+    series = write_series(tmp_path / "series", left_out=np.add(middle, offsets))
+    ct = dicom.load_series(series, PATIENT)
+    answer = run_plain_command("segment", series, "-o", tmp_path / "labels.nrrd")
+    message = user.run(panel, panel.segment_button)
+    assert ("error" in answer) == refused
+    assert message.lower().startswith(answer.get("error", "done").lower())
+    assert f"and interpolated: {len(offsets)}" in panel.activity.notes.plainText
+    if refused:
+        output = panel.inputs.output.addNode("vtkMRMLSegmentationNode")
+        paint(output, "Parotid_L", expected == 1, panel.logic.load_sample())
+        assert panel.inputs.ct.currentNode() is ct
+        assert "slices are missing" in user.run(panel, panel.results.add_button, tmp_path / "atlas", True)
+        assert not (tmp_path / "atlas").exists()
+
+
+@pytest.mark.parametrize("tilt_degrees", [0.08, 0.5, -12])
+def test_a_sheared_ct_gives_the_straight_ones_glands(panel, ct, expected, tmp_path, tilt_degrees):
+    tilted = dicom.load_series(write_series(tmp_path / "series", tilt_degrees), PATIENT)
+    assert not tilted.GetParentTransformNode()
+    panel.inputs.ct.setCurrentNode(tilted)
+    labels = labels_of(segment(panel), ct)
+    assert user.run(panel, panel.results.export_button, tmp_path / "out.dcm").startswith("Exported")
+    centres = contour_centres_ras(tmp_path / "out.dcm")
+    for value, name in NAMES.items():
+        assert dice(labels == value, expected == value) >= 0.95
+        assert centres[name] == pytest.approx(centre_ras(labels == value, ct), abs=0.2)

@@ -1,6 +1,7 @@
 """The `slicer.app` and `slicer.modules` of the desktop application, around the real scene and module logics."""
 
 import importlib
+import shlex
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -53,6 +54,7 @@ class MainWindow(QtWidgets.QWidget):
 
 class Application:
     applicationName = "Slicer"
+    testing = False  # --testing, as on the servers that build extensions
 
     def __init__(self, home, with_main_window):
         self.qt = QtWidgets.QApplication(["Slicer"])
@@ -84,7 +86,7 @@ class Application:
         self.qt.processEvents()
 
     def testingEnabled(self):
-        return False
+        return self.testing
 
     def topLevelWidgets(self):
         return self._windows
@@ -97,6 +99,7 @@ def start(home, with_main_window=True):
     """Fill in `qt`, `ctk` and `slicer`. Settings and temporary files go under `home`."""
     sys.modules["qt"] = qt = make_qt_module()
     qt.QFileDialog = dialogs.QFileDialog
+    qt.QTimer.singleShot = _single_shot
     sys.modules["ctk"] = SimpleNamespace(
         ctkCollapsibleButton=WrappedClass(widgets.ctkCollapsibleButton),
         ctkMessageBox=WrappedClass(dialogs.ctkMessageBox),
@@ -107,6 +110,7 @@ def start(home, with_main_window=True):
     slicer.dicomDatabase, slicer.selfTests = dicom.Database(), {}
     slicer.mrmlScene = slicer.vtkMRMLScene()
     slicer.app = Application(home, with_main_window)
+    sys.executable = _launcher(home)
     editor = Representation(SimpleNamespace(editor=widgets.qMRMLSegmentEditorWidget()))
     slicer.modules = SimpleNamespace(segmenteditor=SimpleNamespace(widgetRepresentation=lambda: editor))
 
@@ -133,6 +137,20 @@ def load_modules(folder):
     sys.path.append(str(folder))
     for path in sorted(folder.glob("*.py")):
         setattr(slicer.modules, path.stem.lower(), ScriptedModule(path))
+
+
+def _single_shot(delay_ms, slot):
+    """Slicer's replacement for Qt's function. Its timer lives as long as the application."""
+    timer = QtCore.QTimer(slicer.app.qt, singleShot=True, timeout=slot)
+    timer.start(delay_ms)
+
+
+def _launcher(home):
+    """PythonSlicer: Python is its child, which outlives it, and whose crash it turns into a plain failure."""
+    path = home / "PythonSlicer"
+    path.write_text(f'#!/bin/sh\n{shlex.quote(sys.executable)} "$@"\ncode=$?\nexit $((code > 130 ? 1 : code))\n')
+    path.chmod(0o755)
+    return str(path)
 
 
 @vtk.calldata_type(vtk.VTK_OBJECT)

@@ -24,14 +24,16 @@ class Database:
 
 
 def load_series(folder, name):
-    """Load an axial series under a study: on a regular grid, with a grid transform if the slices lie elsewhere."""
+    """Load an axial series under a study, in even steps from its first slice to its last, which a tilt shears.
+
+    If the slices lie elsewhere, a grid transform moves them there.
+    """
     slices = sorted(map(pydicom.dcmread, folder.iterdir()), key=lambda dataset: dataset.ImagePositionPatient[2])
     slicer.dicomDatabase.instances.update({dataset.SOPInstanceUID: dataset for dataset in slices})
     first, to_ras = slices[0], np.array([-1, -1, 1])
     positions = np.array([dataset.ImagePositionPatient for dataset in slices], float) * to_ras
     across, down = np.array(first.ImageOrientationPatient, float).reshape(2, 3) * to_ras
-    normal = np.cross(across, down)
-    step = normal * (positions[-1] - positions[0]).dot(normal) / (len(slices) - 1)
+    step = (positions[-1] - positions[0]) / (len(slices) - 1)
     matrix = np.eye(4)
     matrix[:3] = np.column_stack([across * first.PixelSpacing[1], down * first.PixelSpacing[0], step, positions[0]])
     hu = np.stack([each.pixel_array * float(each.RescaleSlope) + float(each.RescaleIntercept) for each in slices])

@@ -39,11 +39,25 @@ def wait_until(condition):
         time.sleep(0.002)
 
 
+def wait_during(panel, condition):
+    """Wait for a lasting state of the running job, and fail at once if the job ends without it."""
+    wait_until(lambda: condition() or not panel.activity.busy)
+    assert panel.activity.busy, f"the job ended first: {panel.activity.status.text}"
+
+
 def finish(panel):
-    """Wait for the panel's job and for the views, and return its message."""
+    """Wait for the panel's job and for the views, and return the message that the user sees."""
     wait_until(lambda: not panel.activity.busy)
-    slicer.app.processEvents()
+    settle(panel)
+    assert panel.activity.status.visible or not panel.activity.status.text
     return panel.activity.status.text
+
+
+def settle(panel):
+    """Wait for all that the panel has put off."""
+    slicer.app.processEvents()
+    timers = to_pyqt(panel.parent).findChildren(QtCore.QTimer)
+    wait_until(lambda: not any(timer.isActive() and timer.isSingleShot() for timer in timers))
 
 
 def run(panel, button, *answers):

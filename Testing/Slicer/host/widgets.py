@@ -1,6 +1,7 @@
 """The CTK and MRML widgets that the module uses, with the properties and signals of the real ones."""
 
 import slicer
+import vtk
 from PyQt5 import QtCore, QtGui, QtWidgets
 
 
@@ -11,14 +12,18 @@ def plain_property(kind, name, default):
 
 
 class ctkCollapsibleButton(QtWidgets.QWidget):
-    """A title bar. Folding it cuts the widget down to the bar."""
+    """A title bar that hides its children while it is folded.
+
+    It notes on each child whether other code last showed or hid it. Qt hides a widget to move it, so one that comes
+    from another such box arrives noted as hidden.
+    """
 
     BAR_HEIGHT = 24
     text = plain_property(str, "text", "")
+    _collapsed = _arranging = False
 
     def __init__(self):
         super().__init__()
-        self._collapsed = False
         self.setContentsMargins(0, self.BAR_HEIGHT, 0, 0)
 
     @QtCore.pyqtProperty(bool)
@@ -29,6 +34,25 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
     def collapsed(self, collapsed):
         self._collapsed = collapsed
         self.setMaximumHeight(self.BAR_HEIGHT if collapsed else QtWidgets.QWIDGETSIZE_MAX)
+        for child in self.children():
+            self._arrange(child)
+
+    def childEvent(self, event):
+        if event.added() and event.child().isWidgetType():
+            event.child().installEventFilter(self)
+            self._arrange(event.child())
+
+    def eventFilter(self, child, event):
+        if not self._arranging and event.type() in (QtCore.QEvent.ShowToParent, QtCore.QEvent.HideToParent):
+            child.setProperty("unwanted", event.type() == QtCore.QEvent.HideToParent)
+            self._arrange(child)
+        return False
+
+    def _arrange(self, child):
+        if child.isWidgetType() and child.parent() is self:
+            self._arranging = True
+            child.setVisible(not (self._collapsed or child.property("unwanted")))
+            self._arranging = False
 
     def paintEvent(self, _event):
         painter, bar = QtGui.QPainter(self), QtCore.QRect(0, 0, self.width(), self.BAR_HEIGHT)
@@ -37,6 +61,8 @@ class ctkCollapsibleButton(QtWidgets.QWidget):
 
 
 class qMRMLNodeComboBox(QtWidgets.QWidget):
+    """It passes on a QComboBox's signals, so `currentNodeChanged` also means that the node's row or name changed."""
+
     vtk_signals = ("currentNodeChanged(vtkMRMLNode*)",)
     currentNodeChanged = QtCore.pyqtSignal(object)
     nodeTypes = plain_property("QStringList", "nodeTypes", [])
@@ -50,7 +76,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def __init__(self):
         super().__init__()
-        self._scene = self._current = None
+        self._scene = self._current = self._leaving = self._watch = None
         self._list = QtWidgets.QComboBox()
         layout = QtWidgets.QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -65,20 +91,31 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         return self._current
 
     def setCurrentNode(self, node):
-        offered = self._offered()
-        previous, self._current = self._current, node if node in offered else None
+        previous, self._current = self._current, node if node in self._offered() else None
         self._list.clear()
         self._list.addItem(self._current.GetName() if self._current else self.noneDisplay * self.noneEnabled)
         if self._current is not previous:
+            self._watch_name(previous, self._current)
             self.currentNodeChanged.emit(self._current)
 
     def setMRMLScene(self, scene):
+        @vtk.calldata_type(vtk.VTK_OBJECT)
+        def remove(_scene, _event, node):
+            self._remove_row(node)
+
+        def disconnect():
+            self._watch_name(self._current, None)
+            for observer in observers:
+                scene.RemoveObserver(observer)
+
         self._scene = scene
-        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent):
-            observer = scene.AddObserver(event, self._follow_scene)
-            self.destroyed.connect(lambda _, observer=observer: scene.RemoveObserver(observer))
+        observers = [
+            scene.AddObserver(scene.NodeAddedEvent, self._take_first, 10),
+            scene.AddObserver(scene.NodeAboutToBeRemovedEvent, remove, -10),
+        ]
+        self.destroyed.connect(lambda _: disconnect())
         self.setEnabled(True)
-        self._follow_scene()
+        self._take_first()
 
     def addNode(self, node_type):
         """The list's "Create new" entry."""
@@ -92,15 +129,35 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
                 node.IsA(kind) if self.showChildNodeTypes else node.GetClassName() == kind for kind in self.nodeTypes
             )
 
-        return [node for node in self._scene.GetNodes() if listed(node) and not node.GetHideFromEditors()]
+        nodes = (node for node in self._scene.GetNodes() if node is not self._leaving)
+        return [node for node in nodes if listed(node) and not node.GetHideFromEditors()]
 
-    def _follow_scene(self, *_event):
-        """Like a QComboBox, it falls on its first entry, and only a list with no other entries starts at a node."""
+    def _take_first(self, *_event):
+        """Only a list with no other entries starts at a node."""
+        if not (self._current or self.noneEnabled or self.addEnabled or self.removeEnabled):
+            self.setCurrentNode(next(iter(self._offered()), None))
+
+    def _remove_row(self, node):
+        """The node is still in the scene. If it was chosen, its neighbour is, and not the entry for none."""
         offered = self._offered()
-        if self._current in offered:
+        if node not in offered or not self._current:
             return
-        takes_first = offered and (self._current or not (self.noneEnabled or self.addEnabled or self.removeEnabled))
-        self.setCurrentNode(offered[0] if takes_first else None)
+        self._leaving, row = node, offered.index(node)
+        if node is self._current:
+            self.setCurrentNode(next(iter(offered[row + 1 :] + offered[:row][::-1]), None))
+        elif row < offered.index(self._current):
+            self.currentNodeChanged.emit(self._current)
+        self._leaving = None
+
+    def _watch_name(self, previous, node):
+        def modified(*_event):
+            if node.GetName() != self._list.currentText():
+                self._list.setItemText(0, node.GetName())
+                self.currentNodeChanged.emit(node)
+
+        if previous:
+            previous.RemoveObserver(self._watch)
+        self._watch = node and node.AddObserver("ModifiedEvent", modified)
 
 
 class qMRMLSegmentEditorWidget:
@@ -117,3 +174,11 @@ class qMRMLSegmentEditorWidget:
 
     def setSourceVolumeNode(self, node):
         self.node.SetAndObserveSourceVolumeNode(node)
+
+
+def choose_terminology(segment, name, colour):
+    """What the terminology dialog does on OK, which a double click on a segment opens."""
+    if segment.GetNameAutoGenerated():
+        segment.SetName(name)
+    if segment.GetColorAutoGenerated():
+        segment.SetColor(*colour)
