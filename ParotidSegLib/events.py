@@ -40,6 +40,7 @@ class SegmentResult(TypedDict):
     glands: list[GlandResult]
     marks: dict[str, str]
     """By side, for each gland that was found."""
+    notes: list[str]
 
 
 class LabelsResult(TypedDict):

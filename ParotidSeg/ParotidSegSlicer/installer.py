@@ -57,7 +57,7 @@ def _survey() -> tuple[dict[str, str], dict[str, str]]:
         wanted = Requirement(text)
         if wanted.marker and not wanted.marker.evaluate({"extra": ""}):
             continue
-        package = next(iter(metadata.distributions(name=wanted.name)), None)
+        package = max(metadata.distributions(name=wanted.name), key=lambda each: all(_pin(each)), default=None)
         version = package and _pin(package)[1]
         ours = wanted.name.lower() not in SLICERS_OWN
         if ours and package and package.read_text("INSTALLER") is None and package.read_text("PKG-INFO") is None:

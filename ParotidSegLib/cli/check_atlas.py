@@ -3,7 +3,9 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import cast
 
+from ..events import CaseResult, CheckAtlasResult
 from . import options
 from .console import Console
 
@@ -27,5 +29,5 @@ def run(arguments: Namespace, console: Console) -> None:
         lines += [f"{case.name}: {', '.join(matches)}", *(f"    problem: {problem}" for problem in case.problems)]
     lines += atlas.passed_over
     lines.append(f"{len(cases)} cases, {sum(bool(case.problems) for case in cases)} with problems")
-    values = {"cases": [vars(case) for case in cases], "passed_over": atlas.passed_over}
+    values = CheckAtlasResult(cases=[cast(CaseResult, vars(case)) for case in cases], passed_over=atlas.passed_over)
     console.result(values, json.dumps(values, indent=1) if arguments.json else "\n".join(lines))

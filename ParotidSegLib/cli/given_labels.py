@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..events import LabelsResult
 from ..sides import Side
 from . import options
 from .console import Console
@@ -52,4 +53,6 @@ def report(glands: "Mapping[Side, Gland]", values: dict[str, Any], written: Path
     origins = {side.word: gland.origin.value for side, gland in glands.items()}
     left_out = [side.word for side in Side if side not in glands]
     lines = [f"{side.title()} gland: {origin}" for side, origin in origins.items()]
-    console.result(values | {"origins": origins, "left_out": left_out}, "\n".join([*lines, f"Wrote {written}"]))
+    console.result(
+        {**values, **LabelsResult(origins=origins, left_out=left_out)}, "\n".join([*lines, f"Wrote {written}"])
+    )

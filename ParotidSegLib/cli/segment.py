@@ -2,8 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import cast
 
 from ..errors import ParotidSegError
+from ..events import GlandResult, SegmentResult
 from ..files import write_bytes
 from . import options
 from .console import Console
@@ -58,4 +60,5 @@ def run(arguments: Namespace, console: Console) -> None:
     glands = result.glands.values()
     text = "\n".join([*map(str, glands), f"Wrote {', '.join(map(str, outputs))}"])
     marks = {side.word: str(result.mark.of(side)) for side in result.mark.glands}
-    console.result({"glands": [vars(gland) for gland in glands], "marks": marks, "notes": scan.notes}, text)
+    reports = [cast(GlandResult, vars(gland)) for gland in glands]
+    console.result(SegmentResult(glands=reports, marks=marks, notes=list(scan.notes)), text)

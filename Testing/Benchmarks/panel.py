@@ -32,15 +32,16 @@ def load(scan, tilt_degrees):
     else:
         volume = slicer.modules.volumes.logic().AddArchetypeVolume(str(scan), "CT")
     if tilt_degrees:
-        heights_mm = np.arange(volume.GetImageData().GetDimensions()[2]) * volume.GetSpacing()[2]
-        dicom.shift_slices(volume, np.outer(heights_mm, [0, np.tan(np.radians(tilt_degrees)), 0]))
+        shear = np.eye(4)
+        shear[1, 2] = np.tan(np.radians(tilt_degrees))
+        volume.ApplyTransformMatrix(slicer.util.vtkMatrixFromArray(shear))
 
 
 def main(home):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scan", type=Path, help="an image file, or a folder with one DICOM series")
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--tilt", type=float, default=0, help="shear the scan with a grid transform, as a gantry tilt")
+    parser.add_argument("--tilt", type=float, default=0, help="shear the scan, as a gantry tilt does")
     options = parser.parse_args()
 
     application.start(home)
@@ -55,11 +56,13 @@ def main(home):
     timer.start(2)
     for _ in range(options.runs):
         ticks[:] = [time.perf_counter()]
-        message = user.run(panel, panel.segment_button)
-        ticks.append(time.perf_counter())
-        if not message.startswith("Done"):
+        user.click(panel.segment_button)
+        user.wait_until(lambda: not panel.activity.busy)
+        slicer.app.processEvents()
+        ticks.append(shown_at := time.perf_counter())
+        if not (message := user.finish(panel)).startswith("Done"):
             sys.exit(message)
-        print(f"click to segments: {ticks[-1] - ticks[0]:.2f} s, longest pause: {np.diff(ticks).max():.3f} s")
+        print(f"click to segments: {shown_at - ticks[0]:.2f} s, longest pause: {np.diff(ticks).max():.3f} s")
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@ import pytest
 from pydicom import uid
 
 from ParotidSegLib.errors import ParotidSegError
+from ParotidSegLib.io.dicom import pixels
 from ParotidSegLib.io.scan import read_scan
 from Testing.synthetic.dicom import compress, merge_frames, save, write_series
 from Testing.synthetic.volumes import phantom
+from Testing.synthetic.windows import Windows
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 SHUFFLED = np.random.default_rng(0).permutation(20)
@@ -61,3 +63,18 @@ def test_frames_without_positions_are_named(ct, tmp_path):
     del whole.PerFrameFunctionalGroupsSequence
     with pytest.raises(ParotidSegError, match="frames without positions"):
         read_scan(save(whole, whole.filename))
+
+
+def test_a_virus_scanner_on_a_decoded_frame_is_waited_for(ct, tmp_path, monkeypatch, assert_same):
+    path = merge_frames(write_series(ct, tmp_path, slices=range(6)), tmp_path / "ct.dcm").filename
+    compress(path, uid.RLELossless)
+    windows, frames, decode = Windows(monkeypatch), [], pixels._decode
+
+    def scanned(frame, file):
+        frames.append(frame)
+        windows.hold(frame, refusals=4)
+        return decode(frame, file)
+
+    monkeypatch.setattr(pixels, "_decode", scanned)
+    assert_same(read_scan(path), ct[:, :, :6])
+    assert frames and not any(frame.parent.exists() for frame in frames)

@@ -25,7 +25,6 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
         super().setup()
         self.logic = ParotidSegLogic()
         self._restoring = False
-        self._ct = None
         self._box, first = controls.section(self.layout, "Segment")
         self.activity = Activity(self.layout, self._refresh)
         self._show_soon = timer(self._box, 0, self._show, once=True)
@@ -43,6 +42,7 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
         for selector, on_change in ((self.inputs.ct, self._ct_changed), (self.inputs.output, self._output_changed)):
             selector.setMRMLScene(scene)
             selector.connect("currentNodeChanged(vtkMRMLNode*)", on_change)
+        self._ct = self.inputs.ct.currentNode()
         self._observers = [
             scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._node_leaves),
             *(scene.AddObserver(event, self._hold) for event in (scene.StartImportEvent, scene.StartCloseEvent)),

@@ -8,6 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom import Dataset, encaps, uid
 
+from ...files import discard, new_folder
 from ..itk_calls import itk_path, quiet
 from ..listing import unreadable, unsupported
 from .file import UNDEFINED_LENGTH, DicomFile, numbers, parsing, read_whole, save
@@ -101,9 +102,12 @@ class PixelReader:
         data, compressed = self._frames(file.path)[number - 1], file.pixel_length == UNDEFINED_LENGTH
         single.add_new("PixelData", "OB" if compressed else "OW", encaps.encapsulate([data]) if compressed else data)
         single["PixelData"].is_undefined_length = compressed
-        with tempfile.TemporaryDirectory() as folder:
-            save(path := Path(folder, "frame.dcm"), single, file.transfer_syntax)
+        folder = new_folder(Path(tempfile.gettempdir()), "ParotidSeg-", private=True)
+        try:
+            save(path := folder / "frame.dcm", single, file.transfer_syntax)
             return _decode(path, file).reshape(self._shape)
+        finally:
+            discard(folder)
 
 
 def _rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:

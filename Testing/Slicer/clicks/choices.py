@@ -159,3 +159,11 @@ def test_deleting_the_output_does_not_switch_to_another_patient(panel, ct, insta
     chosen = panel.inputs.ct.currentNode()
     slicer.mrmlScene.RemoveNode(segment(panel))
     assert (panel.inputs.ct.currentNode(), panel.inputs.output.currentNode()) == (chosen, None)
+
+
+def test_a_ct_loaded_before_the_panel_opened_can_be_renamed_too(open_panel):
+    ct = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
+    panel = open_panel()
+    panel.inputs.side.currentText = "left"
+    ct.SetName("Renamed")
+    assert panel.inputs.chosen_side == "left"
