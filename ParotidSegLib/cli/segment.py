@@ -59,6 +59,6 @@ def run(arguments: Namespace, console: Console) -> None:
         write_bytes(arguments.preview, marked_png(preview_png(scan.volume, result.masks), result.mark))
     glands = result.glands.values()
     text = "\n".join([*map(str, glands), f"Wrote {', '.join(map(str, outputs))}"])
-    marks = {side.word: str(result.mark.of(side)) for side in result.mark.glands}
+    marks = {side.word: result.mark.of(side).description for side in result.mark.glands}
     reports = [cast(GlandResult, vars(gland)) for gland in glands]
     console.result(SegmentResult(glands=reports, marks=marks, notes=list(scan.notes)), text)

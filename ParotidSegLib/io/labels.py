@@ -18,7 +18,7 @@ from .digests import contour_digest, scan_digest
 from .images.image_file import WRITABLE_EXTENSIONS, write_image
 from .listing import SEGMENTATION, image_extension
 from .outputs import keep_if_foreign
-from .provenance import FIELD, GlandMark, Mark, Origin
+from .provenance import GlandMark, Mark, Origin
 from .scan import Scan
 from .structures.gland import Gland, mark_now, read_gland
 from .structures.label_file import file_structures, read_glands
@@ -80,16 +80,20 @@ def label_image(masks: Mapping[Side, Volume], scan: Scan, mark: Mark) -> sitk.Im
         corner = np.rint(canvas.grid.indices(mask.grid.index_to_world[:3, 3])).astype(int)
         canvas.array[*map(slice, corner, corner + mask.grid.shape)][mask.array > 0] = side
     image = labels.to_image()
-    image.SetMetaData(FIELD, str(mark))
+    for key, text in mark.fields.items():
+        image.SetMetaData(key, text)
     _handed_out.setdefault(scan.volume, []).append(mark)
     return image
 
 
 def labels_of(glands: Mapping[Side, Gland], scan: Scan) -> sitk.Image:
     """The label map of glands that were read, marked with who drew them."""
-    grid = scan.volume.grid
-    marks = {side: GlandMark(g.origin, contour_digest(g.mask, grid), g.reviewed) for side, g in glands.items()}
-    mark = Mark(max(gland.mark.model for gland in glands.values()), scan_digest(scan), marks)
+    marks = []
+    for side, gland in glands.items():
+        reasons = gland.mark.glands[side].reasons if side in gland.mark.glands else ""
+        now = GlandMark(gland.origin, contour_digest(gland.mask, scan.volume.grid), gland.reviewed, reasons)
+        marks.append(Mark(gland.mark.model, "", {side: now}))
+    mark = replace(Mark.joined(marks), scan=scan_digest(scan))
     return label_image({side: gland.mask for side, gland in glands.items()}, scan, mark)
 
 
@@ -116,7 +120,7 @@ def write_labels(
     path = Path(path)
     check_format(path, scan, dicom_seg=dicom_seg)
     names, grid = structure_names(names), scan.volume.grid
-    earlier = Mark.parse(labels.GetMetaData(FIELD)) if labels.HasMetaDataKey(FIELD) else None
+    earlier = Mark.of_fields({key: labels.GetMetaData(key) for key in labels.GetMetaDataKeys()})
     volume = Volume(sitk.GetArrayViewFromImage(labels), grid)
     if volume.array.dtype != np.uint8 or not Grid.of_image(labels).matches(grid) or volume.array.max() > max(Side):
         raise ValueError("labels must be uint8 with the values 0, 1 and 2, on the scan's grid")
@@ -130,7 +134,7 @@ def write_labels(
             _write_dicom(partial, volume, scan, present, mark, dicom_seg)
     else:
         fields = segment_fields(grid, present, mark) if image_extension(path) == SEGMENTATION else {}
-        write_image(path, volume, fields | {FIELD: str(mark)})
+        write_image(path, volume, fields | mark.fields)
     return kept
 
 

@@ -63,7 +63,7 @@ def write_structure_set(
                     ROINumber=side.value,
                     ReferencedFrameOfReferenceUID=series.frame_uid,
                     ROIName=name,
-                    ROIDescription=str(mark.of(side)),
+                    ROIDescription=mark.of(side).description,
                     ROIGenerationAlgorithm=mark.glands[side].origin.dicom_term,
                 )
                 for side, name in names.items()

@@ -97,7 +97,7 @@ def _refer_to_sources(segmentation: Dataset, sources: Mapping[str, DicomFile]) -
 
 
 def _description(number: int, side: Side, name: str, mark: Mark) -> highdicom.seg.SegmentDescription:
-    origin = mark.glands[side].origin
+    mark, origin = mark.of(side), mark.glands[side].origin
     algorithm = highdicom.AlgorithmIdentificationSequence(
         "ParotidSeg" if mark.model else "Unknown",
         CodedConcept("123110", "DCM", "Artificial Intelligence"),
@@ -111,7 +111,7 @@ def _description(number: int, side: Side, name: str, mark: Mark) -> highdicom.se
         algorithm_type=origin.dicom_term,
         algorithm_identification=None if origin is Origin.MANUAL else algorithm,
     )
-    description.SegmentDescription = str(mark.of(side))
+    description.SegmentDescription = mark.description
     laterality = CodedConcept(side.snomed_code, "SCT", side.name.title())
     description.SegmentedPropertyTypeCodeSequence[0].SegmentedPropertyTypeModifierCodeSequence = [laterality]
     return description

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...sides import Side
-from ..provenance import FIELD, Mark, Origin, presumed
+from ..provenance import Mark, Origin, presumed
 
 ADDED_CASE_FILE = "added-by-parotidseg.txt"
 """Lies in each case that `add-case` made."""
@@ -18,7 +18,7 @@ _CONVERSION_OF_0_1_0 = re.compile(r"Reference image geometry\|[^|]*\|The grid of
 
 def file_mark(path: Path, fields: Mapping[str, str]) -> Mark | None:
     """The mark of a whole file, whose header has these fields."""
-    if mark := Mark.parse(fields.get(FIELD, "")):
+    if mark := Mark.of_fields(fields):
         return mark
     origin = _origin_by_batch_record(path)
     if not origin and _CONVERSION_OF_0_1_0.fullmatch(fields.get("Segmentation_ConversionParameters", "")):

@@ -1,6 +1,6 @@
 """A structure that was read as a gland: its mask on the scan, whether that is whole, and who drew it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -63,6 +63,7 @@ def read_gland(structure: Structure, side: Side, scan_grid: Grid) -> Gland | Non
     now = GlandMark(structure.declared or Origin.MANUAL, "")
     if marked:  # A file that was made for another copy of the scan still has the same voxels on its own grid.
         now = mark_now(marked, contour_digest(mask, scan_grid), contour_digest(drawn, stored.grid))
+        structure = replace(structure, mark=structure.mark and structure.mark.of(side))
     fault = ""
     if _continues_outside(drawn, mask.grid, scan_grid):
         fault = f"the {side.word} gland lies partly outside the scan"
@@ -78,8 +79,9 @@ def read_gland(structure: Structure, side: Side, scan_grid: Grid) -> Gland | Non
 def mark_now(marked: GlandMark, digest: str, *other_digests: str) -> GlandMark:
     """What a gland's mark should say, now that its voxels have this digest. An edit makes it corrected."""
     if marked.digest in ("", digest, *other_digests):
-        return GlandMark(marked.origin, digest, marked.reviewed)
-    return GlandMark(Origin.MANUAL if marked.origin is Origin.MANUAL else Origin.CORRECTED, digest)
+        return replace(marked, digest=digest)
+    origin = Origin.MANUAL if marked.origin is Origin.MANUAL else Origin.CORRECTED
+    return replace(marked, origin=origin, digest=digest, reviewed=False)
 
 
 def _skips(mask: Volume) -> list[tuple[int, int]]:

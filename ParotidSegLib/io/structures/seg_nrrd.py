@@ -57,7 +57,7 @@ def segment_fields(grid: Grid, names: Mapping[Side, str], mark: Mark) -> dict[st
             "Layer": "0",
             "LabelValue": str(side.value),
             "Extent": " ".join(map(str, extent)),
-            "Tags": f"{TAG}:{mark.of(side)}|TerminologyEntry:{side.terminology}|",
+            "Tags": f"{TAG}:{mark.of(side).description}|TerminologyEntry:{side.terminology}|",
         }
         fields |= {f"Segment{number}_{key}": value for key, value in segment.items()}
     return fields
