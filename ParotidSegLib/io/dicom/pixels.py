@@ -1,4 +1,4 @@
-"""The values of CT slices."""
+"""The values of CT slices and of dose grids."""
 
 import tempfile
 from functools import lru_cache
@@ -55,7 +55,7 @@ class PixelReader:
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self._shape = shape
-        self._frames = lru_cache(1)(_stored_frames)
+        self._frames = lru_cache(1)(_frame_bytes)
 
     def __call__(self, file: DicomFile) -> np.ndarray:
         """The slice after its own rescaling, with declared padding far below air."""
@@ -67,7 +67,8 @@ class PixelReader:
             if _is_plain(file) and header.BitsAllocated == 16:
                 values = _rescaled(self._plain(file, stored_type), slope, intercept)
             elif file.frame:
-                values = _rescaled(self._decoded_frame(file, file.frame), slope, intercept)
+                frame = _decoded_frame(file, self._frames(file.path)[file.frame - 1])
+                values = _rescaled(frame.reshape(self._shape), slope, intercept)
             else:
                 values = _decode(file.path, file).reshape(self._shape)
             if (element := header.get_item("PixelPaddingValue")) is not None and element.value not in (None, b""):
@@ -93,21 +94,38 @@ class PixelReader:
             stored >>= unused_bits
         return stored
 
-    def _decoded_frame(self, file: DicomFile, number: int) -> np.ndarray:
-        """The stored values. GDCM reads only whole files, and would give every frame the first one's rescaling."""
-        single = Dataset()
-        for keyword in _PIXEL_DESCRIPTION:
-            single.add(file.header[keyword])
-        single.SOPClassUID, single.SOPInstanceUID = uid.CTImageStorage, "2.25.1"
-        data, compressed = self._frames(file.path)[number - 1], file.pixel_length == UNDEFINED_LENGTH
-        single.add_new("PixelData", "OB" if compressed else "OW", encaps.encapsulate([data]) if compressed else data)
-        single["PixelData"].is_undefined_length = compressed
-        folder = new_folder(Path(tempfile.gettempdir()), "ParotidSeg-", private=True)
-        try:
-            save(path := folder / "frame.dcm", single, file.transfer_syntax)
-            return _decode(path, file).reshape(self._shape)
-        finally:
-            discard(folder)
+
+def stored_frames(file: DicomFile) -> np.ndarray:
+    """All the frames of a 16- or 32-bit file as (frame, row, column), with no rescaling. Call it while `parsing`."""
+    header, bits = file.header, file.header.BitsAllocated
+    if bits not in (16, 32) or (file.big_endian and bits == 32):  # whose two halves programs store in either order
+        order = " big-endian" if file.big_endian else ""
+        raise unsupported(
+            file.path, f"it has {bits}-bit{order} pixels", "export it again in 16 or 32 bits, little-endian"
+        )
+    shape = (file.frame_count, header.Rows, header.Columns)
+    stored_type = np.dtype(f"{'>' if file.big_endian else '<'}{'i' if header.PixelRepresentation else 'u'}{bits // 8}")
+    if file.pixel_length == UNDEFINED_LENGTH:
+        return np.reshape([_decoded_frame(file, frame) for frame in _frame_bytes(file.path)], shape)
+    values = np.frombuffer(read_whole(file.path).PixelData, stored_type)
+    return values.astype(stored_type.newbyteorder("="), copy=False).reshape(shape)
+
+
+def _decoded_frame(file: DicomFile, data: bytes) -> np.ndarray:
+    """The stored values. GDCM reads only whole files, and would give every frame the first one's rescaling."""
+    single = Dataset()
+    for keyword in _PIXEL_DESCRIPTION:
+        single.add(file.header[keyword])
+    single.SOPClassUID, single.SOPInstanceUID = uid.CTImageStorage, "2.25.1"
+    compressed = file.pixel_length == UNDEFINED_LENGTH
+    single.add_new("PixelData", "OB" if compressed else "OW", encaps.encapsulate([data]) if compressed else data)
+    single["PixelData"].is_undefined_length = compressed
+    folder = new_folder(Path(tempfile.gettempdir()), "ParotidSeg-", private=True)
+    try:
+        save(path := folder / "frame.dcm", single, file.transfer_syntax)
+        return _decode(path, file)
+    finally:
+        discard(folder)
 
 
 def _rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
@@ -116,7 +134,7 @@ def _rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     return stored * slope + intercept
 
 
-def _stored_frames(path: Path) -> list[bytes]:
+def _frame_bytes(path: Path) -> list[bytes]:
     dataset = read_whole(path)
     data, count = dataset.PixelData, int(dataset.NumberOfFrames)
     if not dataset["PixelData"].is_undefined_length:
@@ -140,4 +158,4 @@ def _decode(path: Path, original: DicomFile) -> np.ndarray:
         if original.transfer_syntax in _DECODED:
             raise unreadable(original.path) from error
         codec = uid.UID(original.transfer_syntax).name
-        raise unsupported(original.path, f"there is no codec for {codec}", "export the CT uncompressed") from error
+        raise unsupported(original.path, f"there is no codec for {codec}", "export it uncompressed") from error

@@ -1,0 +1,1 @@
+"""A plan's dose, and what a gland receives of it."""

@@ -1,0 +1,50 @@
+"""Taking an image for a dose. It has no header that gives the unit, so its name and its values must."""
+
+import re
+
+import numpy as np
+
+from ..errors import ParotidSegError
+from ..io.structures.names import words
+from ..volume import Volume
+from .distribution import Dose
+
+_GY_PER_UNIT = {"gy": 1.0, "cgy": 0.01, "mgy": 0.001}
+_UNIT = re.compile(r"(?<![a-z])[cm]?gy(?![a-z])")
+_PEAK_GY = (5, 150)
+"""Between one fraction in Gy and one fraction in cGy. Any course of the head and neck lies within."""
+_HIGH_PEAK_GY = 95
+"""Above one course's hot spot, and below that of a dose in percent."""
+_NO_TOTAL = {
+    **dict.fromkeys(("relative", "percent", "pct", "normalised", "normalized"), "a relative dose"),
+    **dict.fromkeys(("beam", "field", "arc"), "one beam's dose"),
+    **dict.fromkeys(("fraction", "session"), "one fraction's dose"),
+    **dict.fromkeys(("eqd", "bed", "effective"), "an effective dose"),
+    **dict.fromkeys(("diff", "difference", "error", "uncertainty"), "a difference or an error"),
+}
+
+
+def why_no_total(name: str) -> str:
+    """What an image is, if its name says that it is no plan's total physical dose."""
+    return next((f"named as {_NO_TOTAL[word]}" for word in words(name) if word in _NO_TOTAL), "")
+
+
+def dose_of_image(volume: Volume, name: str, source: object) -> Dose:
+    """`name` may give the unit, as `dose_cGy` does. Without one, values that may be anything but Gy are refused."""
+    values = volume.array
+    if values.ndim != 3 or min(values.shape) < 2 or values.dtype.kind not in "iuf":
+        raise ParotidSegError(f"{source} is not a dose: it is not a 3D image with one number a voxel")
+    if what := why_no_total(name):
+        raise ParotidSegError(f"{source} is {what}; give the plan's total physical dose")
+    # A number before the unit is the prescription, as in dose_70Gy, and says nothing of the values.
+    units = set(_UNIT.findall(re.sub(r"\d ?[cm]?gy", "", name.lower())))
+    if len(units) == 1:
+        return Dose(volume, _GY_PER_UNIT[units.pop()])
+    peak = float(np.fmax.reduce(values, axis=None))
+    if not _PEAK_GY[0] <= peak <= _PEAK_GY[1]:
+        raise ParotidSegError(
+            f"{source} peaks at {peak:.5g}, unlike a plan's total in Gy; "
+            "if it is the total, end its name with the unit: _Gy, _cGy or _mGy"
+        )
+    doubt = f"the dose image peaks at {peak:.0f} and was read as Gy; check that it is not in percent"
+    return Dose(volume, notes=(doubt,) if peak > _HIGH_PEAK_GY else ())
