@@ -71,3 +71,8 @@ def test_a_scan_gets_nearly_the_same_glands(then, method):
         then[f"{method}/scan_percent"] / 100,
     )
     assert np.abs(now - before).sum() < 0.12 * before.sum()
+
+
+def test_a_models_identity_outlasts_new_settings_and_formats():
+    """Users' results are marked with it."""
+    assert load_model(HERE / "format1-nlm.parotidseg").identity == "0d31ea1b910c"
