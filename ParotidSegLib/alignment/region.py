@@ -29,6 +29,10 @@ _CUBIC_ABOVE_MM = 2
 """Cubic interpolation keeps coarse pixels' edges, for 0.004 of cross-validated Dice. Finer ones are blurred anyway."""
 
 
+class NoHead(ParotidSegError):
+    """The scan is readable, but does not show the parotid glands' part of a head."""
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     """The upright part of a scan around one gland, in its own voxels, and where the template lies in it."""
@@ -56,7 +60,7 @@ def find_regions(scan: Volume, template: Template, alignment: str) -> dict[Side,
     scanned = scanned_part(scan.upright())
     tissue = tissue_map(scanned)
     if min(tissue.grid.shape) < 3:  # no slice lies between two others
-        raise ParotidSegError(_NO_HEAD)
+        raise NoHead(_NO_HEAD)
     head = find_head(tissue, template)
     given = scanned[scanned.grid.box_around(_HEAD_BOX.moved(head.template_to_scan).corners())]
     hu = given.copy()
@@ -64,10 +68,10 @@ def find_regions(scan: Volume, template: Template, alignment: str) -> dict[Side,
         tissue = tissue_map(hu)
         head = find_head(tissue, template)
     if credibility(head) < _LEAST_HEAD_CORRELATION:
-        raise ParotidSegError(_NO_HEAD)
+        raise NoHead(_NO_HEAD)
     fits = fit_sides(tissue, head, template, alignment)
     if (credibility(head) + max(map(credibility, fits.values()))) / 2 < _LEAST_MEAN_CORRELATION:
-        raise ParotidSegError(_NO_HEAD)
+        raise NoHead(_NO_HEAD)
     regions = {}
     for side, fit in fits.items():
         box = hu.grid.box_around(REGION_GRID.moved(fit.template_to_scan).corners())

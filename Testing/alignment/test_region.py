@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from ParotidSegLib import ParotidSegError, Side
+from ParotidSegLib import Side
 from ParotidSegLib.alignment.head import find_head, pose
-from ParotidSegLib.alignment.region import find_regions
+from ParotidSegLib.alignment.region import NoHead, find_regions
 from ParotidSegLib.alignment.side import GOOD_CORRELATION, fit_sides
 from ParotidSegLib.alignment.template import GLAND_CENTRE, MIRROR, shipped_template
 from ParotidSegLib.alignment.tissue import tissue_map
@@ -61,5 +61,5 @@ def test_a_side_without_anatomy_stays_with_the_head_and_says_so():
     ids=["water phantom", "air", "neck", "two slices"],
 )
 def test_what_is_not_a_head_is_refused(spoil):
-    with pytest.raises(ParotidSegError, match="no head found"):
+    with pytest.raises(NoHead, match="no head found"):
         find_regions(spoil(sample()), shipped_template(), "affine")
