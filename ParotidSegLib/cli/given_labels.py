@@ -24,11 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--resampled", action="store_true", help=help)
 
 
-def read_scan(arguments: Namespace, console: Console) -> "Scan":
+def read_scan(arguments: Namespace, console: Console, add_to: Path | None = None) -> "Scan":
     from ..io import scan
 
     console.progress(0, "Reading the scan")
-    read = scan.read_scan(arguments.scan, arguments.series, contours=arguments.labels)
+    read = scan.read_scan(arguments.scan, arguments.series, contours=add_to or arguments.labels)
     for note in read.notes:
         console.note(note)
     return read

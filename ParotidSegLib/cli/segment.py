@@ -7,7 +7,7 @@ from typing import cast
 from ..errors import ParotidSegError
 from ..events import GlandResult, SegmentResult
 from ..files import write_bytes
-from . import options
+from . import add_to, options
 from .console import Console
 
 
@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_side(parser)
     options.add_series(parser)
     options.add_label_options(parser)
+    add_to.add_argument(parser)
     options.add_model_source(parser)
 
 
@@ -30,25 +31,27 @@ def run(arguments: Namespace, console: Console) -> None:
     from ..io.scan import read_scan
     from ..segmentation import segment
 
-    names = options.output_names(arguments)
+    names, original = options.output_names(arguments), arguments.add_to
     outputs = [path for path in (arguments.output, arguments.probability, arguments.preview) if path]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise ParotidSegError("two outputs have the same name; give each its own")
     if arguments.probability and not arguments.probability.name.lower().endswith((".nrrd", ".nii", ".nii.gz", ".mha")):
         raise ParotidSegError(f"{arguments.probability} cannot hold a probability; use .nrrd, .nii.gz or .mha")
-    check_format(arguments.output, dicom_seg=arguments.dicom_seg)
+    check_format(arguments.output, dicom_seg=arguments.dicom_seg, add_to=original)
     console.progress(0, "Reading the scan")
-    scan = read_scan(arguments.scan, arguments.series)
+    scan = read_scan(arguments.scan, arguments.series, contours=original)
     for note in scan.notes:
         console.note(note)
-    check_format(arguments.output, scan, dicom_seg=arguments.dicom_seg)
+    check_format(arguments.output, scan, dicom_seg=arguments.dicom_seg, add_to=original)
     source = options.ModelSource(arguments)
     for path in outputs:
-        check_output(path, overwrite=arguments.overwrite, inputs=[*scan.files, *source.files])
+        check_output(path, overwrite=arguments.overwrite, inputs=[*scan.files, *source.files], add_to=original)
     model, progress = source.load(console)
     result = segment(scan, model, sides=options.sides(arguments), progress=progress)
     kept = [keep_if_foreign(path, scan) for path in outputs[1:]]
-    kept.append(write_labels(arguments.output, result.labels, scan, dicom_seg=arguments.dicom_seg, names=names))
+    kept.append(
+        write_labels(arguments.output, result.labels, scan, dicom_seg=arguments.dicom_seg, names=names, add_to=original)
+    )
     for path in filter(None, kept):
         console.note(kept_note(path))
     if arguments.probability:

@@ -1,16 +1,18 @@
 """Writing and reading a result: 0 for background, 1 for the left gland and 2 for the right."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import SimpleITK as sitk
 
-from ..errors import ParotidSegError
+from ..errors import ParotidSegError, UsageError
 from ..files import atomic
 from ..sides import Side
 from ..volume import Grid, Volume, bounding_box
@@ -24,14 +26,21 @@ from .structures.gland import Gland, mark_now, read_gland
 from .structures.label_file import file_structures, read_glands
 from .structures.seg_nrrd import segment_fields
 
+if TYPE_CHECKING:
+    from .dicom.existing_set import ExistingSet
+    from .dicom.series import DicomSeries
+
 __all__ = ["can_write_dicom_seg", "check_format", "read_labels", "structure_names", "write_image", "write_labels"]
 
+_DicomWriter = Callable[[Path, Volume, Scan, "DicomSeries", Mapping[Side, str], Mark], None]
 _handed_out: WeakKeyDictionary[Volume, list[Mark]] = WeakKeyDictionary()
 """The marks of the label images that were made for each scan. SimpleITK drops metadata when it copies an image."""
 
 
-def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = False) -> None:
+def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = False, add_to: Path | None = None) -> None:
     """Refuse an output that cannot be written, before the work is done."""
+    if add_to is not None and (dicom_seg or not _is_dicom(path)):
+        raise UsageError(f"adding to a structure set gives an RTSTRUCT; write {path.name} as .dcm, and not as a SEG")
     if not _is_dicom(path):
         if image_extension(path) not in WRITABLE_EXTENSIONS:
             raise ParotidSegError(f"{path} has an unknown extension; use {', '.join(WRITABLE_EXTENSIONS)} or .dcm")
@@ -52,6 +61,8 @@ def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = Fals
         from .dicom.identity import check_referable
 
         check_referable(scan.series)
+        if add_to is not None:
+            _existing_set(add_to).check_belongs(scan.series)
 
 
 def can_write_dicom_seg() -> bool:
@@ -61,15 +72,18 @@ def can_write_dicom_seg() -> bool:
     return find_spec("highdicom") is not None and not version("pydicom").startswith("2.")
 
 
-def structure_names(names: Mapping[Side, str] | None = None) -> dict[Side, str]:
-    """The output's names: TG-263's unless given. They must fit DICOM's ROI Name, whatever the format."""
+def structure_names(names: Mapping[Side, str] | None = None, *, add_to: Path | None = None) -> dict[Side, str]:
+    """The output's names: TG-263's unless given, and distinct from those in the set `add_to`.
+
+    They must fit DICOM's ROI Name, whatever the format.
+    """
     chosen = {side: (names or {}).get(side, side.structure_name).strip() for side in Side}
     for name in chosen.values():
         if not name.isprintable() or "\\" in name or not 0 < len(name.encode()) <= 64:
             raise ParotidSegError(f"{name!r} cannot name a structure; use 1 to 64 bytes of text without a backslash")
     if chosen[Side.LEFT].casefold() == chosen[Side.RIGHT].casefold():
         raise ParotidSegError(f"both glands are named {chosen[Side.LEFT]!r}; give each its own name")
-    return chosen
+    return chosen if add_to is None else _existing_set(add_to).free_names(chosen)
 
 
 def label_image(masks: Mapping[Side, Volume], scan: Scan, mark: Mark) -> sitk.Image:
@@ -111,15 +125,22 @@ def read_labels(
 
 
 def write_labels(
-    path: Path, labels: sitk.Image, scan: Scan, *, dicom_seg: bool = False, names: Mapping[Side, str] | None = None
+    path: Path,
+    labels: sitk.Image,
+    scan: Scan,
+    *,
+    dicom_seg: bool = False,
+    names: Mapping[Side, str] | None = None,
+    add_to: Path | None = None,
 ) -> Path | None:
     """Write labels that lie on the scan's grid, in the format of the extension, whole or not at all.
 
+    With `add_to`, the file is a copy of that structure set with the glands appended.
     A file that is in the way, and is not an unedited result of this scan, is kept under the name that is returned.
     """
-    path = Path(path)
-    check_format(path, scan, dicom_seg=dicom_seg)
-    names, grid = structure_names(names), scan.volume.grid
+    path, add_to = Path(path), None if add_to is None else Path(add_to)
+    check_format(path, scan, dicom_seg=dicom_seg, add_to=add_to)
+    names, grid = structure_names(names, add_to=add_to), scan.volume.grid
     earlier = Mark.of_fields({key: labels.GetMetaData(key) for key in labels.GetMetaDataKeys()})
     volume = Volume(sitk.GetArrayViewFromImage(labels), grid)
     if volume.array.dtype != np.uint8 or not Grid.of_image(labels).matches(grid) or volume.array.max() > max(Side):
@@ -128,10 +149,10 @@ def write_labels(
     present = {side: names[side] for side in mark.glands}
     if _is_dicom(path) and not present:
         raise ParotidSegError(f"cannot write {path}: both glands are empty")
-    kept = keep_if_foreign(path, scan)
+    kept = keep_if_foreign(path, scan, add_to)
     if _is_dicom(path):
-        with atomic(path) as partial:
-            _write_dicom(partial, volume, scan, present, mark, dicom_seg)
+        with atomic(path) as unfinished:
+            _write_dicom(unfinished, volume, scan, present, mark, _dicom_writer(dicom_seg, add_to))
     else:
         fields = segment_fields(grid, present, mark) if image_extension(path) == SEGMENTATION else {}
         write_image(path, volume, fields | mark.fields)
@@ -153,20 +174,36 @@ def _mark(labels: Volume, earlier: Mark | None, scan: Scan) -> Mark:
     return Mark(earlier.model, earlier.scan or scan_digest(scan), glands)
 
 
+def _existing_set(path: Path) -> "ExistingSet":
+    from .dicom.existing_set import ExistingSet
+
+    return ExistingSet(Path(path))
+
+
+def _dicom_writer(dicom_seg: bool, add_to: Path | None) -> _DicomWriter:
+    if add_to is not None:
+        from .dicom.rtstruct_copy import write_copy
+
+        return partial(write_copy, _existing_set(add_to))
+    if dicom_seg:
+        from .dicom.seg_writer import write_segmentation
+
+        return write_segmentation
+    from .dicom.rtstruct_writer import write_structure_set
+
+    return write_structure_set
+
+
 def _write_dicom(
-    path: Path, labels: Volume, scan: Scan, names: Mapping[Side, str], mark: Mark, dicom_seg: bool
+    path: Path, labels: Volume, scan: Scan, names: Mapping[Side, str], mark: Mark, write: _DicomWriter
 ) -> None:
     from .dicom.planes import is_resampled
 
-    if dicom_seg:
-        from .dicom.seg_writer import write_segmentation as write
-    else:
-        from .dicom.rtstruct_writer import write_structure_set as write
     assert scan.series
     write(path, labels, scan, scan.series, names, mark)
     if is_resampled(scan):  # The original slices cannot hold the very voxels, so the mark is of what they do hold.
         glands = dict(mark.glands)
-        for side, structure in zip(names, file_structures(path, scan), strict=True):
+        for side, structure in zip(names, file_structures(path, scan)[-len(names) :], strict=True):
             if stored := read_gland(structure, side, labels.grid):
                 glands[side] = replace(glands[side], digest=contour_digest(stored.mask, labels.grid))
         write(path, labels, scan, scan.series, names, replace(mark, glands=glands))

@@ -23,16 +23,16 @@ _START_BYTES = 256
 """Enough for DICOM's preamble, and for the mark of a PNG."""
 
 
-def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
+def check_output(path: Path, *, overwrite: bool, inputs: Iterable[Path] = (), add_to: Path | None = None) -> None:
     """Refuse to replace an input or someone else's DICOM object, ever, or any other file unless `overwrite` is set."""
     files.check_output(path, overwrite=True, inputs=inputs)
-    _refuse_foreign_dicom(path)
+    _refuse_foreign_dicom(path, add_to)
     files.check_output(path, overwrite=overwrite)
 
 
-def keep_if_foreign(path: Path, scan: Scan) -> Path | None:
+def keep_if_foreign(path: Path, scan: Scan, add_to: Path | None = None) -> Path | None:
     """Before a file is replaced, copy it to a new name, which is returned, unless nothing would be lost with it."""
-    _refuse_foreign_dicom(path)
+    _refuse_foreign_dicom(path, add_to)
     if not _start(path) or _is_own_result(path, scan):
         return None
     names = (path.with_name(f"{path.name}.{number}{KEPT_SUFFIX}") for number in itertools.count(1))
@@ -43,7 +43,7 @@ def keep_if_foreign(path: Path, scan: Scan) -> Path | None:
 
 
 def kept_note(kept: Path) -> str:
-    return f"The earlier file is not known to be an unedited result of this scan, so it is kept as {kept.name}"
+    return f"The earlier file may hold more than an unedited result of this scan, so it is kept as {kept.name}"
 
 
 def marked_png(png: bytes, mark: Mark) -> bytes:
@@ -52,13 +52,16 @@ def marked_png(png: bytes, mark: Mark) -> bytes:
     return png[:_PNG_HEADER_BYTES] + comment + png[_PNG_HEADER_BYTES:]
 
 
-def _refuse_foreign_dicom(path: Path) -> None:
+def _refuse_foreign_dicom(path: Path, add_to: Path | None) -> None:
+    """A copy of a structure set gives way only to a new copy of that set, `add_to`."""
+    if add_to and path.exists() and add_to.exists() and path.samefile(add_to):
+        raise ParotidSegError(f"{path} is the set to add to, which is never changed; give the copy another name")
     if _is_dicom(path):
-        from .dicom.marks import is_own_object
+        from .dicom.marks import is_copy_of, is_own_object
 
-        if not is_own_object(path):
+        if not (is_own_object(path) or (add_to and is_copy_of(path, add_to))):
             raise ParotidSegError(
-                f"{path} is a DICOM object that ParotidSeg did not write, or that was approved or added to since; "
+                f"{path} is a DICOM object that is not ParotidSeg's alone, or that was approved or added to since; "
                 "it is never replaced, so choose another output"
             )
 
@@ -66,6 +69,10 @@ def _refuse_foreign_dicom(path: Path) -> None:
 def _is_own_result(path: Path, scan: Scan) -> bool:
     try:
         if _is_dicom(path):
+            from .dicom.marks import is_own_object
+
+            if not is_own_object(path):
+                return False
             mark = None
         elif image_extension(path):
             mark = Mark.parse(read_metadata(path).get(FIELD, ""))

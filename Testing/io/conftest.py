@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -9,6 +12,16 @@ def silent_libraries(capfd):
     """Whatever a file holds, no library's complaints reach the user."""
     yield
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.fixture
+def run(needs):
+    def run(program, *arguments):
+        needs(shutil.which(program), program)
+        result = subprocess.run([program, *map(str, arguments)], capture_output=True, encoding="latin-1")
+        return result.stdout + result.stderr
+
+    return run
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
-import shutil
-import subprocess
+from datetime import datetime, timedelta
 
 import numpy as np
 import pydicom
@@ -30,16 +29,6 @@ def ragged(labels):
     array = voxels(labels)
     array[9:12, 16:19, 32:34], array[3, 5, 40], array[0, 0, 0] = 0, 1, 2
     return like(array, labels)
-
-
-@pytest.fixture
-def run(needs):
-    def run(program, *arguments):
-        needs(shutil.which(program), program)
-        result = subprocess.run([program, *map(str, arguments)], capture_output=True, encoding="latin-1")
-        return result.stdout + result.stderr
-
-    return run
 
 
 @pytest.mark.parametrize("sides", [(1, 2), (2,)])
@@ -111,6 +100,9 @@ def test_dicom_keeps_the_patient_and_the_users_text(scan, labels, tmp_path, name
         assert written.get(keyword) == source.get(keyword)
     assert written.PatientName == PATIENT_NAME
     assert written.SeriesInstanceUID != source.SeriesInstanceUID
+    assert datetime.now() - datetime.strptime(written.SeriesDate + written.SeriesTime, "%Y%m%d%H%M%S") < timedelta(
+        hours=2
+    )
     if dicom_seg:
         assert [segment.SegmentLabel for segment in written.SegmentSequence] == ["Parotid_L", name]
     else:

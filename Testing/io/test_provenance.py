@@ -13,7 +13,7 @@ from PIL import Image
 
 from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.errors import ParotidSegError
-from ParotidSegLib.io.digests import contour_digest, scan_digest
+from ParotidSegLib.io.digests import contour_digest
 from ParotidSegLib.io.labels import read_labels, write_labels
 from ParotidSegLib.io.outputs import keep_if_foreign, marked_png
 from ParotidSegLib.io.provenance import FIELD, GlandMark, Mark, Origin, merged
@@ -23,34 +23,13 @@ from ParotidSegLib.sides import Side
 from ParotidSegLib.volume import Volume
 from Testing.synthetic.atlas import segmentation, write
 from Testing.synthetic.dicom import outlines, save, structure_set, write_series
+from Testing.synthetic.results import MODEL, as_result, edited
 from Testing.synthetic.volumes import like, on_grid, phantom, voxels
 
 LEFT, RIGHT = Side
 AUTOMATIC, CORRECTED, MANUAL = Origin
 FORMATS = ["a.nrrd", "a.nii", "a.nii.gz", "a.mha", "a.seg.nrrd", "rs.dcm", "seg.dcm"]
-MODEL = "0123456789ab"
-
-
-def as_result(labels, scan):
-    """The labels, marked as `segment` marks its own."""
-    volume, result = Volume.of_image(labels), like(voxels(labels), labels)
-    digests = {side: contour_digest(volume.holding(volume.array == side), volume.grid) for side in Side}
-    mark = Mark(MODEL, scan_digest(scan), {side: GlandMark(AUTOMATIC, digest) for side, digest in digests.items()})
-    result.SetMetaData(FIELD, str(mark))
-    return result
-
-
-def edited(labels):
-    """With one voxel less of the left gland."""
-    array = voxels(labels)
-    array[5, 17, 33] = 0
-    return with_metadata(like(array, labels), labels)
-
-
-def with_metadata(image, source):
-    for key in source.GetMetaDataKeys():
-        image.SetMetaData(key, source.GetMetaData(key))
-    return image
+REASONS = "The scan ends inside the gland. The tissue (-5 HU) is unlike the atlas's glands: look; twice."
 
 
 def origins(path, scan, **options):
@@ -79,10 +58,27 @@ def store(scan, tmp_path, highdicom_if):
 
 
 def test_a_mark_fits_a_nifti_description_and_splits_by_gland():
-    glands = {LEFT: GlandMark(AUTOMATIC, "a" * 10, True), RIGHT: GlandMark(CORRECTED, "c" * 10)}
+    glands = {
+        LEFT: GlandMark(AUTOMATIC, "a" * 10, True, REASONS),
+        RIGHT: GlandMark(CORRECTED, "c" * 10, is_foreign=True),
+    }
     mark = Mark(MODEL, "f" * 12, glands)
     assert len(str(mark)) <= 79
-    assert Mark.parse(merged([str(mark.of(RIGHT)), "", str(mark.of(LEFT))])) == mark
+    assert Mark.parse(merged([mark.of(RIGHT).description, "", mark.of(LEFT).description])) == mark
+    other = Mark("f" * 12, "", {RIGHT: GlandMark(AUTOMATIC, "")})
+    assert Mark.joined([mark.of(LEFT), other]).model == "several"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_the_model_and_its_reasons_reach_each_roi_through_every_format(scan, labels, store, tmp_path, name):
+    result = as_result(labels, scan, REASONS)
+    write(result, tmp_path / "by-itk.nii")
+    exported = store("exported.dcm", edited(read_labels(store(name, result), scan)))
+    left, right = pydicom.dcmread(exported).StructureSetROISequence
+    reasons = "The model gave reasons, whose text was lost" if ".nii" in name else REASONS
+    assert f"[Left before the edit, look twice: {reasons}" in left.ROIDescription
+    assert f"[Right, look twice: {reasons}" in right.ROIDescription
+    assert left.ROIGenerationDescription == right.ROIGenerationDescription == f"ParotidSeg, model {MODEL}"
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -1,6 +1,7 @@
 """What a DICOM object that is derived from a CT takes over from it."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from pydicom import DataElement, Dataset, config
 from pydicom.charset import python_encoding
@@ -56,7 +57,7 @@ def adopt_identity(dataset: Dataset, series: DicomSeries) -> None:
         identity_is_ascii = all(value.isascii() and b"\x1b" not in value for value in stored.values())
         if identity_is_ascii and not all(map(str.isascii, _texts(dataset.iterall()))):
             dataset.SpecificCharacterSet = _UTF_8
-        _declare_own_text(dataset, python_encoding.get(text(dataset, "SpecificCharacterSet") or "none", "ascii"))
+        declare_own_text(dataset, dataset)
         for tag, value in stored.items():
             dataset[tag] = _verbatim(tag, value)
 
@@ -70,6 +71,16 @@ def image_reference(file: DicomFile) -> Dataset:
     )
 
 
+def now_as(*prefixes: str, now: datetime | None = None) -> dict[str, str]:
+    """Elements such as SeriesDate and SeriesTime, for each start of a keyword."""
+    now = now or datetime.now()
+    return {
+        prefix + ending: now.strftime(form)
+        for prefix in prefixes
+        for ending, form in (("Date", "%Y%m%d"), ("Time", "%H%M%S"))
+    }
+
+
 def item(**elements: object) -> Dataset:
     dataset = Dataset()
     for keyword, value in elements.items():
@@ -81,8 +92,9 @@ def _texts(elements: Iterable[DataElement]) -> list[str]:
     return [str(element.value) for element in elements if element.VR in CUSTOMIZABLE_CHARSET_VR]
 
 
-def _declare_own_text(dataset: Dataset, codec: str) -> None:
-    """An item whose text the CT's character set cannot hold declares UTF-8 for itself."""
+def declare_own_text(dataset: Dataset, holder: Dataset) -> None:
+    """An item whose text the character set of `holder` cannot hold declares UTF-8 for itself."""
+    codec = python_encoding.get(text(holder, "SpecificCharacterSet") or "none", "ascii")
     for inner in (inner for element in dataset.iterall() if element.VR == "SQ" for inner in element.value):
         if any(value.encode(codec, "replace").decode(codec) != value for value in _texts(inner)):
             inner.SpecificCharacterSet = _UTF_8

@@ -10,10 +10,9 @@ from ...errors import ParotidSegError
 from ...privacy import quoted
 from ...volume import Volume
 from ..scan import Scan
-from ..structures.names import coded_side, match_side
 from ..structures.structure import NotWhole, Structure
 from .file import numbers, parsing, read_whole, text
-from .marks import declared_origin, is_approved, item_mark, marked_side
+from .marks import declared_origin, is_approved, item_mark, roi_side
 from .planes import plane_height, stack, window
 from .polygons import rasterise
 
@@ -25,14 +24,13 @@ def read_structure_set(path: Path, scan: Scan) -> list[Structure]:
         dataset = read_whole(path)
         structures = []
         for roi in dataset.get("StructureSetROISequence") or []:
-            name, mark = str(roi.get("ROIName") or "").strip(), item_mark(dataset, roi)
             structures.append(
                 Structure(
-                    name,
-                    match_side(name) or coded_side(name, marked_side(mark)),
+                    str(roi.get("ROIName") or "").strip(),
+                    roi_side(dataset, roi),
                     path,
                     partial(_mask, dataset, roi, path, scan),
-                    mark=mark,
+                    mark=item_mark(dataset, roi),
                     declared=declared_origin(roi),
                     approved=is_approved(dataset),
                     by_planes=True,

@@ -1,47 +1,37 @@
 """Writing the glands as an RT Structure Set on the CT's original slices."""
 
 import warnings
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import DataElement, Dataset
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 
 from ... import __version__
 from ...sides import Side
 from ...volume import Volume, bounding_box, transform
-from ..provenance import Mark
+from ..provenance import ID_DIGITS, Mark
 from ..scan import Scan
 from .file import save, text
-from .identity import adopt_identity, image_reference, item
+from .identity import adopt_identity, image_reference, item, now_as
 from .marks import MANUFACTURER
 from .planes import nearest_planes, slice_corners
 from .polygons import trace
 from .series import DicomSeries
 
+STAMPED = ("InstanceCreation", "Series", "StructureSet")
+"""What has a date and a time in a new structure set."""
 _DETACHED_STUDY_MANAGEMENT = "1.2.840.10008.3.1.2.3.1"
 
 
 def write_structure_set(
     path: Path, labels: Volume, scan: Scan, series: DicomSeries, names: Mapping[Side, str], mark: Mark
 ) -> None:
-    now = datetime.now()
-    date, time = now.strftime("%Y%m%d"), now.strftime("%H%M%S")
     with warnings.catch_warnings(action="ignore"):  # About the CT's own values, which they quote.
-        images = [image_reference(file) for file in series.slices]
-        study = item(
-            ReferencedSOPClassUID=_DETACHED_STUDY_MANAGEMENT,
-            ReferencedSOPInstanceUID=text(series.slices[0].header, "StudyInstanceUID"),
-            RTReferencedSeriesSequence=[item(SeriesInstanceUID=series.uid, ContourImageSequence=images)],
-        )
-        contours = _contours(labels, scan, series)
         dataset = item(
             SOPClassUID=RTStructureSetStorage,
             SOPInstanceUID=generate_uid(None),
-            InstanceCreationDate=date,
-            InstanceCreationTime=time,
             InstanceNumber=1,
             Modality="RTSTRUCT",
             SeriesInstanceUID=generate_uid(None),
@@ -52,38 +42,49 @@ def write_structure_set(
             ManufacturerModelName="ParotidSeg",
             SoftwareVersions=__version__,
             StructureSetLabel="ParotidSeg",
-            StructureSetDate=date,
-            StructureSetTime=time,
             ApprovalStatus="UNAPPROVED",
-            ReferencedFrameOfReferenceSequence=[
-                item(FrameOfReferenceUID=series.frame_uid, RTReferencedStudySequence=[study])
-            ],
-            StructureSetROISequence=[
-                item(
-                    ROINumber=side.value,
-                    ReferencedFrameOfReferenceUID=series.frame_uid,
-                    ROIName=name,
-                    ROIDescription=mark.of(side).description,
-                    ROIGenerationAlgorithm=mark.glands[side].origin.dicom_term,
-                )
-                for side, name in names.items()
-            ],
-            ROIContourSequence=[
-                item(ReferencedROINumber=side.value, ROIDisplayColor=list(side.colour), **contours[side])
-                for side in names
-            ],
-            RTROIObservationsSequence=[
-                item(
-                    ObservationNumber=side.value,
-                    ReferencedROINumber=side.value,
-                    RTROIInterpretedType="ORGAN",
-                    ROIInterpreter="",
-                )
-                for side in names
-            ],
+            **now_as(*STAMPED),
         )
+        dataset.update(frame_reference(series))
+        dataset.update(roi_sequences(labels, scan, series, names, mark, map(int, names)))
         adopt_identity(dataset, series)
         save(path, dataset, ImplicitVRLittleEndian)
+
+
+def frame_reference(series: DicomSeries) -> Dataset:
+    """The sequence that leads from the frame of reference, by way of study and series, to every slice."""
+    images = [image_reference(file) for file in series.slices]
+    study = item(
+        ReferencedSOPClassUID=_DETACHED_STUDY_MANAGEMENT,
+        ReferencedSOPInstanceUID=text(series.slices[0].header, "StudyInstanceUID"),
+        RTReferencedSeriesSequence=[item(SeriesInstanceUID=series.uid, ContourImageSequence=images)],
+    )
+    frame = item(FrameOfReferenceUID=series.frame_uid, RTReferencedStudySequence=[study])
+    return item(ReferencedFrameOfReferenceSequence=[frame])
+
+
+def roi_sequences(
+    labels: Volume, scan: Scan, series: DicomSeries, names: Mapping[Side, str], mark: Mark, numbers: Iterator[int]
+) -> Dataset:
+    """The three sequences that describe, draw and classify the glands."""
+    contours, rois, drawings, observations = _contours(labels, scan, series), [], [], []
+    for side, number in zip(names, numbers, strict=False):
+        own = mark.of(side)
+        rois.append(
+            item(
+                ROINumber=number,
+                ReferencedFrameOfReferenceUID=series.frame_uid,
+                ROIName=names[side],
+                ROIDescription=own.description,
+                ROIGenerationAlgorithm=own.glands[side].origin.dicom_term,
+                **({"ROIGenerationDescription": f"ParotidSeg, model {own.model[:ID_DIGITS]}"} if own.model else {}),
+            )
+        )
+        drawings.append(item(ReferencedROINumber=number, ROIDisplayColor=list(side.colour), **contours[side]))
+        observations.append(
+            item(ObservationNumber=number, ReferencedROINumber=number, RTROIInterpretedType="ORGAN", ROIInterpreter="")
+        )
+    return item(StructureSetROISequence=rois, ROIContourSequence=drawings, RTROIObservationsSequence=observations)
 
 
 def _contours(labels: Volume, scan: Scan, series: DicomSeries) -> dict[Side, dict[str, list[Dataset]]]:
@@ -102,13 +103,13 @@ def _contours(labels: Volume, scan: Scan, series: DicomSeries) -> dict[Side, dic
                     ContourGeometricType="CLOSED_PLANAR",
                     NumberOfContourPoints=len(polygon),
                 )
-                # Implicit VR stores no type, so the decimal strings can go in as bytes, which is many times faster.
-                contour.add_new("ContourData", "OB", _decimal_strings(transform(labels.grid.index_to_world, indices)))
+                # As one text, which is many times faster than a list of numbers.
+                points = _decimal_strings(transform(labels.grid.index_to_world, indices))
+                contour.add(DataElement("ContourData", "DS", points, already_converted=True))
                 contours[side].setdefault("ContourSequence", []).append(contour)
     return contours
 
 
-def _decimal_strings(points_lps: np.ndarray) -> bytes:
+def _decimal_strings(points_lps: np.ndarray) -> str:
     """Nine significant digits never exceed the 16 characters that DICOM allows."""
-    joined = "\\".join(f"{value:.9g}" for value in (points_lps.round(4) + 0.0).ravel().tolist())
-    return (joined + " " * (len(joined) % 2)).encode()
+    return "\\".join(f"{value:.9g}" for value in (points_lps.round(4) + 0.0).ravel().tolist())

@@ -16,7 +16,7 @@ from ...volume import Volume
 from ..provenance import Mark, Origin
 from ..scan import Scan
 from .file import CT_IMAGE_STORAGE, DicomFile, text
-from .identity import PATIENT_AND_STUDY, adopt_identity, image_reference, item
+from .identity import PATIENT_AND_STUDY, adopt_identity, image_reference, item, now_as
 from .marks import MANUFACTURER
 from .planes import nearest_planes, slice_corners
 from .series import DicomSeries
@@ -70,6 +70,7 @@ def write_segmentation(
             series_description="ParotidSeg",
             content_label="PAROTIDSEG",
         )
+        segmentation.update(item(**now_as("Series")))
         _refer_to_sources(segmentation, sources)
         adopt_identity(segmentation, series)
         segmentation.save_as(path)
