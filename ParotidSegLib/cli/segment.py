@@ -64,4 +64,5 @@ def run(arguments: Namespace, console: Console) -> None:
     text = "\n".join([*map(str, glands), f"Wrote {', '.join(map(str, outputs))}"])
     marks = {side.word: result.mark.of(side).description for side in result.mark.glands}
     reports = [cast(GlandResult, vars(gland)) for gland in glands]
-    console.result(SegmentResult(glands=reports, marks=marks, notes=list(scan.notes)), text)
+    written = add_to.report_names(arguments, result.mark.glands, console)
+    console.result({**SegmentResult(glands=reports, marks=marks, notes=list(scan.notes)), "names": written}, text)

@@ -131,14 +131,14 @@ def write_labels(
     *,
     dicom_seg: bool = False,
     names: Mapping[Side, str] | None = None,
-    add_to: Path | None = None,
+    add_to: Path | str | None = None,
 ) -> Path | None:
     """Write labels that lie on the scan's grid, in the format of the extension, whole or not at all.
 
     With `add_to`, the file is a copy of that structure set with the glands appended.
     A file that is in the way, and is not an unedited result of this scan, is kept under the name that is returned.
     """
-    path, add_to = Path(path), None if add_to is None else Path(add_to)
+    path, add_to = Path(path), Path(add_to) if isinstance(add_to, str) else add_to
     check_format(path, scan, dicom_seg=dicom_seg, add_to=add_to)
     names, grid = structure_names(names, add_to=add_to), scan.volume.grid
     earlier = Mark.of_fields({key: labels.GetMetaData(key) for key in labels.GetMetaDataKeys()})
@@ -177,7 +177,7 @@ def _mark(labels: Volume, earlier: Mark | None, scan: Scan) -> Mark:
 def _existing_set(path: Path) -> "ExistingSet":
     from .dicom.existing_set import ExistingSet
 
-    return ExistingSet(Path(path))
+    return ExistingSet(path)
 
 
 def _dicom_writer(dicom_seg: bool, add_to: Path | None) -> _DicomWriter:

@@ -26,7 +26,7 @@ ID_DIGITS = 12
 DIGEST_DIGITS = 10
 _MARK = re.compile(r"ParotidSeg model=(\w*) scan=(\w*)((?: [LR]=[acmACM][0-9a-f]*[*!]?)*)")
 _REASONS = re.compile(r"\[(Left|Right)[a-z ,]*: ([^][|\\]{1,900})\]")
-_LOST_REASONS = re.compile(r"\[(Left|Right)[a-z ,]*: ([^][|\\]{1,900})\]")
+_LOST_REASONS = "The model gave reasons, whose text was lost in a format such as NIfTI."
 
 
 class Origin(StrEnum):
