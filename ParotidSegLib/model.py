@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,15 @@ class AtlasSummary:
     median_hu: tuple[float, float]
 
 
+@dataclass(frozen=True)
+class About:
+    """What a model's maker says of it. It is no part of the identity."""
+
+    name: str = ""
+    date: str = ""
+    note: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     settings: Settings
@@ -50,6 +59,7 @@ class Model:
     space: Space
     learned: Arrays
     atlas: AtlasSummary
+    about: About = field(default=About(), kw_only=True)
     scan_digests: tuple[str, ...]
     """Checksums of the training scans' voxels, by which scoring refuses them."""
 
@@ -99,6 +109,7 @@ class Model:
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "written_by": __version__,
+            "about": asdict(self.about),
             "settings": asdict(self.settings),
             "resolved": {"cut": self.cut, "working_voxel_zyx_mm": self.space.grid.spacing_mm.tolist()},
             "atlas": asdict(self.atlas),
@@ -116,7 +127,7 @@ def load_model(path: Path | str = BUILTIN_FILE) -> Model:
         if description["format"] != FORMAT:
             raise ValueError(description["format"])
         if description["format_version"] <= FORMAT_VERSION:
-            return _model(description, arrays)
+            return replace(_model(description, arrays), about=About(**description.get("about", {})))
     except (ParotidSegError, *FAULTS) as error:
         fault = error if isinstance(error, ParotidSegError) else "it is damaged or not a ParotidSeg model"
         raise ParotidSegError(f"cannot read the model {path}: {fault}; copy or train it again") from error
