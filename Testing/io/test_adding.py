@@ -186,7 +186,9 @@ def test_the_copy_is_a_new_unapproved_instance_that_names_its_predecessor(series
     assert_holds_all_of(tmp_path / "newer.dcm", tmp_path / "new.dcm")
 
 
-@pytest.mark.parametrize(("old", "new"), [("Head and neck 70", "Head and ne+PSeg"), ("頭頸部", "+PSeg"), ("", "+PSeg")])
+@pytest.mark.parametrize(
+    ("old", "new"), [("Head and neck 70", "Head and ne+PSeg"), ("頭頸部", "Copy+PSeg"), ("", "Copy+PSeg")]
+)
 def test_the_label_fits(series, add, old, new):
     drawn = clinical_set(series)
     drawn.StructureSetLabel = old

@@ -79,7 +79,7 @@ def _extended(label: str, length: int) -> str:
         ending = f"+{SUFFIX}{int(count or 1) + 1}"
     else:
         stem, ending = label, f"+{SUFFIX}"
-    return (stem if stem.isascii() and stem.isprintable() else "")[: length - len(ending)] + ending
+    return (stem if stem and stem.isascii() and stem.isprintable() else "Copy")[: length - len(ending)] + ending
 
 
 def _now_in_zone_of(dataset: Dataset) -> datetime:
