@@ -84,3 +84,15 @@ class BatchResult(TypedDict):
 class CrossValidateResult(TypedDict):
     report: str
     mean_dice: dict[str, float]
+
+
+class EvaluateResult(CrossValidateResult):
+    failed: int
+    """Glands, of the sources that are judged. These, or a tolerance, make the exit code 1."""
+    not_scored: int
+    """Cases or glands without a usable reference."""
+    missing: dict[str, int]
+    """For each folder of contours that lacks some, the number of glands."""
+    passed: bool | None
+    """None without tolerances."""
+    verdict: str

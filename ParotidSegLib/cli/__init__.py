@@ -13,6 +13,7 @@ from . import (
     check_atlas,
     cross_validate,
     demo,
+    describe,
     download_atlas,
     evaluate,
     export,
@@ -22,7 +23,19 @@ from . import (
 )
 from .console import Console, EventConsole
 
-_COMMANDS = (demo, segment, batch, train, check_atlas, add_case, export, evaluate, cross_validate, download_atlas)
+_COMMANDS = (
+    demo,
+    segment,
+    batch,
+    train,
+    describe,
+    check_atlas,
+    add_case,
+    export,
+    evaluate,
+    cross_validate,
+    download_atlas,
+)
 _INTERRUPTED = 130
 
 

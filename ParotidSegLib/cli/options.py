@@ -4,7 +4,7 @@ import argparse
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ..errors import UsageError
 from ..progress import Progress, span
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ..atlas.cases import Atlas
     from ..model import Model
 
+_Options: TypeAlias = argparse._ActionsContainer
+"""A parser, or a group of its options."""
 _TRAINING_SHARE = 0.8
 """Of the progress bar, when a command has to train before it starts."""
 
@@ -47,7 +49,7 @@ def add_series(parser: ArgumentParser) -> None:
     parser.add_argument("--series", help="the UID or number of the DICOM series, where a folder has several")
 
 
-def add_structures(parser: ArgumentParser) -> None:
+def add_structures(parser: _Options) -> None:
     for side in Side:
         parser.add_argument(f"--{side.word}", metavar="NAME", help=f"the {side.word} gland's structure in the cases")
 
@@ -56,7 +58,7 @@ def structures(arguments: Namespace) -> dict[Side, str]:
     return {side: name for side in Side if (name := getattr(arguments, side.word))}
 
 
-def add_reviewed(parser: ArgumentParser) -> None:
+def add_reviewed(parser: _Options) -> None:
     help = "a clinician has reviewed the contours, so ParotidSeg's own unedited ones count too"
     parser.add_argument("--reviewed", action="store_true", help=help)
 
@@ -133,17 +135,32 @@ def refuse_unused(names: Iterable[str], runs: Sequence[Settings]) -> None:
             raise UsageError(f"{option.flag} does not apply to {method}; add --method {option.methods[-1]}")
 
 
-def add_model_source(parser: ArgumentParser, *, reads_contours: bool = False) -> None:
-    """A command that `reads_contours` of its own has a use for their options without an atlas."""
-    source = parser.add_mutually_exclusive_group()
-    source.add_argument("--model", type=Path, help="a model file (default: the built-in model)")
-    source.add_argument("--atlas", type=Path, help="a folder of contoured cases; its model is trained once and cached")
-    add_structures(parser)
-    add_reviewed(parser)
+def model_file(text: str) -> Path:
+    """The word `builtin` stands for the built-in model, unless a file has that name."""
+    if text.lower().replace("-", "") != "builtin" or Path(text).is_file():
+        return Path(text)
+    from ..model import BUILTIN_FILE
+
+    return BUILTIN_FILE
+
+
+def add_model_source(parser: ArgumentParser) -> None:
+    """For a command that uses one model, and reads no contours but an atlas's. Add it after the other options."""
+    parser.add_argument("--model", type=model_file, help="a model file (default: the built-in model)")
+    group = add_training(parser)
+    add_structures(group)
+    add_reviewed(group)
+    _add_check(parser, _check_one_source)
+
+
+def add_training(parser: ArgumentParser) -> _Options:
+    """--atlas and the settings. Few need them, so they stay out of the usage line and come last in the help."""
+    parser.usage = f"{parser.format_usage().partition(': ')[2].rstrip()} [...]"
+    group = parser.add_argument_group("training on your own cases")
+    group.add_argument("--atlas", type=Path, help="a folder of contoured cases; its model is trained once and cached")
     add_settings(parser)
     _add_check(parser, _check_settings)
-    if not reads_contours:
-        _add_check(parser, _check_contour_options)
+    return group
 
 
 def _check_settings(arguments: Namespace) -> None:
@@ -154,7 +171,9 @@ def _check_settings(arguments: Namespace) -> None:
     checked_settings(given)
 
 
-def _check_contour_options(arguments: Namespace) -> None:
+def _check_one_source(arguments: Namespace) -> None:
+    if arguments.model and arguments.atlas:
+        raise UsageError("--model has no effect with --atlas, which trains a model; give one of them")
     for name in ("left", "right", "reviewed"):
         if not arguments.atlas and getattr(arguments, name) not in (None, False):
             hint = "" if name == "reviewed" else f"; to outline one gland, use --side {name}"

@@ -54,6 +54,7 @@ def cross_validate(
             if fold_of[name] == fold:
                 report(0.9, "Scoring")
                 evaluation.add_case(case, models, notify)
+    evaluation.patients = patient_of
     evaluation.check_not_empty(folder)
     return evaluation
 

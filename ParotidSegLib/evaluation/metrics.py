@@ -7,18 +7,30 @@ from scipy.spatial import KDTree
 from ..volume import bounding_box
 
 TOLERANCE_MM = 2.85
-MEASURES = {
-    "dice": "Dice",
-    "surface_dice": f"Surface Dice at {TOLERANCE_MM} mm",
-    "hausdorff_mm": "Hausdorff (mm)",
-    "hausdorff95_mm": "95% Hausdorff (mm)",
-    "modified_hausdorff_mm": "Modified Hausdorff (mm)",
-    "mean_surface_mm": "Mean surface distance (mm)",
-}
+"""How far apart two outlines may lie and still agree, unless the user says otherwise."""
+ROUNDING_MM = 1e-3
+"""Added to a tolerance, so that 3 mm takes in the next slice of 3 mm however a header has rounded it."""
 NO_OVERLAP = {"dice": 0.0, "surface_dice": 0.0}
 
 
-def agreement(result: np.ndarray, reference: np.ndarray, spacing_mm: np.ndarray) -> dict[str, float]:
+def titles(tolerance_mm: float) -> dict[str, str]:
+    """Of the measures that `agreement` returns."""
+    return {
+        "dice": "Dice",
+        "surface_dice": f"Surface Dice at {tolerance_mm:g} mm",
+        "hausdorff_mm": "Hausdorff (mm)",
+        "hausdorff95_mm": "95% Hausdorff (mm)",
+        "modified_hausdorff_mm": "Modified Hausdorff (mm)",
+        "mean_surface_mm": "Mean surface distance (mm)",
+    }
+
+
+MEASURES = titles(TOLERANCE_MM)
+
+
+def agreement(
+    result: np.ndarray, reference: np.ndarray, spacing_mm: np.ndarray, tolerance_mm: float = TOLERANCE_MM
+) -> dict[str, float]:
     """The `MEASURES`, without distances if a mask is empty.
 
     Distances run both ways and are pooled, except for the modified Hausdorff distance: the larger of the two means.
@@ -32,7 +44,7 @@ def agreement(result: np.ndarray, reference: np.ndarray, spacing_mm: np.ndarray)
     pooled = np.r_[there, back]
     values = (
         2 * (result & reference).sum() / (result.sum() + reference.sum()),
-        (pooled <= TOLERANCE_MM).mean(),
+        (pooled <= tolerance_mm + ROUNDING_MM).mean(),
         pooled.max(),
         np.percentile(pooled, 95),
         max(there.mean(), back.mean()),

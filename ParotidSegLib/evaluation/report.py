@@ -1,22 +1,35 @@
 """An evaluation's table and page."""
 
-import io
 import re
 import warnings
 from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from ..description import facts
 from ..files import check_output
 from ..progress import Notify
 from ..reports.documents import csv_bytes, html_bytes
 from ..reports.publishing import checksum, publish
+from . import measures, plots
+from .edits import DIRECTIONS
 from .metrics import MEASURES
 from .scoring import Evaluation
-from .statistics import Difference, paired_difference
+from .statistics import ByGland, differences, estimate, signed_rank_p
 
 SCORES = "scores.csv"
 REPORT = "report.html"
-_COLUMNS = ("setting", "case", "side", *MEASURES, "volume_ml", "reference_ml", "confidence", "failure", "not_scored")
+_COLUMNS = (
+    *("setting", "case", "side", *MEASURES, "volume_ml", "reference_ml", "confidence", "failure", "not_scored"),
+    *(name for name in measures.titles() if name not in MEASURES),
+    *("mean_dose_gy", "reference_dose_gy", "slices", "edit_at"),
+    *(f"{kind}_{way}_ml" for kind in ("extra", "missed") for way in DIRECTIONS),
+    *("surface_tolerance_mm", "remark"),
+)
+_BOXED = ("dice", "surface_dice", "hausdorff95_mm", "added_path_mm")
 
 
 def check_report(out: Path, overwrite: bool) -> None:
@@ -33,32 +46,8 @@ def write_report(
     """
     out = Path(out)
     check_report(out, overwrite)
-    scores = sorted(evaluation.scores, key=lambda score: (evaluation.settings.index(score.setting), score.case))
-    unscored = sorted(evaluation.unscored, key=lambda one: one.case)
-    rows = [vars(score) | score.measures for score in scores]
-    table = csv_bytes(_COLUMNS, rows + [vars(one) | {"not_scored": one.reason} for one in unscored])
-    failures = [score for score in scores if score.failure]
-    means = [
-        {name: evaluation.mean(setting, name) for name in MEASURES}
-        | {
-            "setting": setting,
-            "glands": len(evaluation.values(setting)),
-            "failed": sum(score.setting == setting for score in failures),
-            "lowest": min(evaluation.values(setting).values()),
-        }
-        for setting in evaluation.settings
-    ]
-    page = html_bytes(
-        "evaluation.html",
-        scores_checksum=checksum(table),
-        measures=MEASURES,
-        means=means,
-        plots=b64encode(_box_plots(evaluation)).decode(),
-        tests=_paired_tests(evaluation),
-        failures=failures,
-        unscored=unscored,
-        overlays=[(overlay, b64encode(overlay.png).decode()) for overlay in evaluation.overlays],
-    )
+    table = _table(evaluation)
+    page = _page(evaluation, checksum(table))
     last_table, last_page = _last_checksums(out)
     publish(out / SCORES, table, last_table, notify)
     return publish(out / REPORT, page, last_page, notify)
@@ -71,27 +60,62 @@ def _last_checksums(out: Path) -> tuple[str, str]:
     return (found[1].decode(), checksum(page)) if found else ("", "")
 
 
-def _paired_tests(evaluation: Evaluation) -> list[tuple[str, Difference]]:
-    """Each setting against the first, and in each setting the left gland against the right."""
-    first, *others = evaluation.settings
-    pairs = [(f"{other} minus {first}", evaluation.values(other), evaluation.values(first)) for other in others]
-    for setting in evaluation.settings:
-        dice = evaluation.values(setting)
-        rights = {(case, "left"): value for (case, side), value in dice.items() if side == "right"}
-        pairs.append((f"{setting}: left minus right", dice, rights))
-    return [(title, paired_difference(a, b)) for title, a, b in pairs if a.keys() & b.keys()]
+def _table(evaluation: Evaluation) -> bytes:
+    order = {setting: place for place, setting in enumerate(evaluation.settings)}
+    scores = sorted(evaluation.scores, key=lambda score: (order[score.setting], score.case))
+    rows = [vars(score) | score.measures | {"surface_tolerance_mm": float(evaluation.surface_mm)} for score in scores]
+    left_out = sorted([*evaluation.missing, *evaluation.unscored], key=lambda one: one.case)
+    return csv_bytes(_COLUMNS, rows + [vars(one) | {"not_scored": one.reason} for one in left_out])
 
 
-def _box_plots(evaluation: Evaluation) -> bytes:
-    from matplotlib.figure import Figure
+def _page(evaluation: Evaluation, scores_checksum: str) -> bytes:
+    settings, (first, *others) = evaluation.settings, evaluation.settings
+    measured = {name for score in evaluation.scores for name in score.measures}
+    titles = {name: title for name, title in measures.titles(evaluation.surface_mm).items() if name in measured}
 
-    settings = evaluation.settings[::-1]
-    figure = Figure(figsize=(12, 2 + 0.7 * len(settings)), layout="constrained")
-    for axes, (name, title) in zip(figure.subplots(2, 3, sharey=True).flat, MEASURES.items(), strict=True):
-        values = [list(evaluation.values(setting, name).values()) for setting in settings]
-        axes.boxplot(values, orientation="horizontal", widths=0.6)
-        axes.set(title=title, yticks=range(1, len(settings) + 1), yticklabels=settings)
-        axes.grid(axis="x", alpha=0.3)
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", metadata={"Date": None})
-    return content.getvalue()
+    def values(setting: str, common: bool = False) -> dict[str, ByGland]:
+        return {name: evaluation.values(setting, name, common=common) for name in titles}
+
+    def column(found: Mapping[str, ByGland]) -> dict[str, Any]:
+        return {name: estimate(one, evaluation.patients) for name, one in found.items()}
+
+    def paired(ours: Mapping[str, ByGland], theirs: Mapping[str, ByGland]) -> dict[str, Any]:
+        found = {name: differences(ours[name], theirs[name]) for name in titles}
+        return column(found) | {"p": signed_rank_p(found["dice"], evaluation.patients) if found["dice"] else None}
+
+    own = {setting: values(setting) for setting in settings}
+    sides = {setting: _left_minus_right(own[setting]["dice"]) for setting in settings}
+    overlays = sorted(evaluation.overlays, key=lambda overlay: (settings.index(overlay.setting), overlay.dice))
+    left_out = defaultdict(list)
+    for one in (*evaluation.unscored, *evaluation.missing):
+        left_out[one.case, one.setting, one.reason].append(one.side)
+    return html_bytes(
+        "evaluation.html",
+        evaluation=evaluation,
+        scores_checksum=scores_checksum,
+        date=datetime.now().astimezone().isoformat(" ", "minutes"),
+        models={setting: facts(model) for setting, model in evaluation.models.items()},
+        patients=len({evaluation.patients.get(case, case) for case, _ in evaluation.glands}),
+        titles=titles,
+        digits=measures.digits,
+        biases=measures.BIASES,
+        overlaps=measures.OVERLAPS,
+        common={setting: column(values(setting, common=True)) for setting in settings},
+        means={setting: column(own[setting]) for setting in settings},
+        paired={f"{other} minus {first}": paired(own[other], own[first]) for other in others},
+        sides=[
+            (setting, estimate(found, evaluation.patients), signed_rank_p(found, evaluation.patients))
+            for setting, found in sides.items()
+            if found
+        ],
+        boxes={titles[name]: plots.boxes(evaluation, name) for name in _BOXED if name in titles},
+        volumes=plots.bland_altman(evaluation, "volume_ml", "reference_ml"),
+        doses=plots.bland_altman(evaluation, "mean_dose_gy", "reference_dose_gy"),
+        errors=plots.error_bars(evaluation),
+        left_out=left_out,
+        overlays=[(overlay, b64encode(overlay.png).decode()) for overlay in overlays],
+    )
+
+
+def _left_minus_right(dice: ByGland) -> ByGland:
+    return differences(dice, {(case, "left"): value for (case, side), value in dice.items() if side == "right"})

@@ -1,4 +1,4 @@
-"""Paired comparisons. A case's two glands are alike, so cases, not glands, are the independent units."""
+"""Means and paired comparisons. A patient's glands are alike, so patients, not glands, are the independent units."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,53 @@ from dataclasses import dataclass
 import numpy as np
 
 _RESAMPLES = 10_000
+ByGland = Mapping[tuple[str, str], float]
+"""A value for each case and side."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    glands: int
+    mean: float
+    interval: tuple[float, float] | None
+    """Of 95%. One patient gives none."""
+
+
+def estimate(values: ByGland, patients: Mapping[str, int]) -> Estimate | None:
+    """The mean over glands, with Student's interval from the spread between patients.
+
+    A bootstrap's would be too narrow for the ten or twenty patients that a clinic commissions on.
+    """
+    from scipy.special import stdtrit
+
+    if not values:
+        return None
+    sums, counts = _by_patient(values, patients)
+    mean, number = float(sums.sum() / len(values)), len(sums)
+    if number == 1:
+        return Estimate(len(values), mean, None)
+    error = np.sqrt(((sums - mean * counts) ** 2).sum() * number / (number - 1)) / len(values)
+    margin = float(stdtrit(number - 1, 0.975) * error)
+    return Estimate(len(values), mean, (mean - margin, mean + margin))
+
+
+def differences(first: ByGland, second: ByGland) -> ByGland:
+    """First minus second, for the glands that both have."""
+    return {key: first[key] - second[key] for key in sorted(first.keys() & second.keys())}
+
+
+def signed_rank_p(values: ByGland, patients: Mapping[str, int]) -> float:
+    """Of Wilcoxon's test that the patients' mean differences are centred on 0."""
+    from scipy.stats import wilcoxon
+
+    sums, counts = _by_patient(values, patients)
+    return float(wilcoxon((sums / counts)[sums != 0]).pvalue) if np.count_nonzero(sums) > 1 else 1.0
+
+
+def _by_patient(values: ByGland, patients: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the number of each one's values. Without `patients`, each case is one."""
+    _, numbers = np.unique([patients[case] if patients else case for case, _ in values], return_inverse=True)
+    return np.bincount(numbers, list(values.values())), np.bincount(numbers)
 
 
 @dataclass(frozen=True)
@@ -19,14 +66,10 @@ class Difference:
     p: float
 
 
-def paired_difference(first: Mapping[tuple[str, str], float], second: Mapping[tuple[str, str], float]) -> Difference:
-    """First minus second, over the (case, side) keys that both have."""
-    from scipy.stats import wilcoxon
-
-    keys = sorted(first.keys() & second.keys())
-    _, cases = np.unique([case for case, _ in keys], return_inverse=True)
-    sums, counts = np.bincount(cases, [first[key] - second[key] for key in keys]), np.bincount(cases)
+def paired_difference(first: ByGland, second: ByGland) -> Difference:
+    """First minus second by case, as the manual's tables give it for their 30 or more patients."""
+    values = differences(first, second)
+    sums, counts = _by_patient(values, {})
     draws = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
     low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [2.5, 97.5])
-    p = wilcoxon(sums / counts).pvalue if sums.any() else 1
-    return Difference(len(keys), float(sums.sum() / len(keys)), float(low), float(high), float(p))
+    return Difference(len(values), float(sums.sum() / len(values)), float(low), float(high), signed_rank_p(values, {}))
