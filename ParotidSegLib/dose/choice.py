@@ -73,8 +73,8 @@ def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose 
             f"there are {len(rivals) + 1} doses that may be the total, so none is used; keep one, or export their sum"
             + "".join(f"\n  {one.path}" for one in (first, *rivals))
         )
-    if not scan.series and not image_extension(first.path):
-        notes.append("the RTDOSE was placed by position: an image has no frame of reference to check it against")
+    if not _frame_uid(scan) and not image_extension(first.path):
+        notes.append("the RTDOSE was placed by position: the scan has no frame of reference to check it against")
     return replace(dose, notes=(*dose.notes, *notes))
 
 
@@ -93,12 +93,16 @@ def _dicom_candidates(files: Sequence[Path], scan: Scan) -> list[_Candidate]:
     return [
         _Candidate(
             file.path,
-            rtdose.why_no_total(file, scan),
+            rtdose.why_no_total(file, _frame_uid(scan)),
             partial(rtdose.read_rtdose, file),
             frozenset(rtdose.summed_plans(file)),
         )
         for file in rtdose.dose_headers(headers)
     ]
+
+
+def _frame_uid(scan: Scan) -> str | None:
+    return scan.series.frame_uid if scan.series else None
 
 
 def _own_name(path: Path, case: Path) -> str:

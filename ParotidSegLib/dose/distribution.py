@@ -1,6 +1,7 @@
 """A dose in the patient, and its statistics over a gland. The panel uses this too, so it reads no files."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -50,13 +51,14 @@ class Dose:
         values = ndimage.map_coordinates(self.stored.array, indices.T, np.float64, order=1, mode="nearest")
         return np.where(inside, values * self.gy_per_unit, np.nan)
 
-    def of_gland(self, mask: Volume) -> GlandDose:
-        """The mask may lie on any grid. An empty one has no figures."""
+    def of_gland(self, mask: Volume, place: Callable[[np.ndarray], np.ndarray] = np.asarray) -> GlandDose:
+        """The mask may lie on any grid, and an empty one has no figures. `place` takes its points to the dose's."""
         if not mask.array.any():
             return GlandDose()
         mask = mask[bounding_box(mask.array)]
         centres = mask.grid.points(mask.array)
-        gy = np.concatenate([self.at(centres + offset) for offset in self._offsets_mm(mask, centres)])
+        offsets_mm = self._offsets_mm(mask, place(centres))
+        gy = np.concatenate([self.at(place(centres + offset)) for offset in offsets_mm])
         if outside := np.isnan(gy).mean():
             return GlandDose(dose_note=f"{_percent(outside)} of the gland lies outside the dose grid")
         if gy.min() < _CREDIBLE_GY[0] or np.median(gy) > _CREDIBLE_GY[1]:

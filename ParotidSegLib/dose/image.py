@@ -16,17 +16,18 @@ _PEAK_GY = (5, 150)
 _HIGH_PEAK_GY = 95
 """Above one course's hot spot, and below that of a dose in percent."""
 _NO_TOTAL = {
-    **dict.fromkeys(("relative", "percent", "pct", "normalised", "normalized"), "a relative dose"),
-    **dict.fromkeys(("beam", "field", "arc"), "one beam's dose"),
-    **dict.fromkeys(("fraction", "session"), "one fraction's dose"),
-    **dict.fromkeys(("eqd", "bed", "effective"), "an effective dose"),
-    **dict.fromkeys(("diff", "difference", "error", "uncertainty"), "a difference or an error"),
+    "relative|percent|pct|normali[sz]ed": "a relative dose",
+    r"beam|(?<!\d )(field|arc) \d+": "one beam's dose",  # but 2arc_70Gy is a plan
+    "fraction|session": "one fraction's dose",
+    "eqd|bed|effective": "an effective dose",
+    "diff|difference|error|uncertainty": "a difference or an error",
 }
 
 
 def why_no_total(name: str) -> str:
     """What an image is, if its name says that it is no plan's total physical dose."""
-    return next((f"named as {_NO_TOTAL[word]}" for word in words(name) if word in _NO_TOTAL), "")
+    spaced = " ".join(words(name))
+    return next((f"named as {what}" for sign, what in _NO_TOTAL.items() if re.search(rf"\b({sign})\b", spaced)), "")
 
 
 def dose_of_image(volume: Volume, name: str, source: object) -> Dose:

@@ -8,7 +8,6 @@ from ..io.dicom.pixels import stored_frames
 from ..io.dicom.volume import POSITION_TOLERANCE_MM
 from ..io.grid import check_geometry, check_size
 from ..io.listing import unreadable, unsupported
-from ..io.scan import Scan
 from ..privacy import quoted
 from ..volume import Grid, Volume, translation
 from .distribution import Dose
@@ -40,13 +39,13 @@ def dose_headers(headers: list[DicomFile]) -> list[DicomFile]:
     return [read_header(file.path, with_frames=True) for file in doses]
 
 
-def why_no_total(file: DicomFile, scan: Scan) -> str:
-    """What the object is, if it is no plan's total physical dose on this scan."""
+def why_no_total(file: DicomFile, frame_uid: str | None) -> str:
+    """What the object is, if it is no plan's total physical dose on the CT, whose frame of reference may be unknown."""
     if not file.pixel_length:
         if "DVHSequence" in file.header and "Rows" not in file.header:
             return "a DVH without a dose grid"
         raise unreadable(file.path, "it has no pixel data")  # It may be the total, cut short.
-    if scan.series and text(file.header, "FrameOfReferenceUID") != scan.series.frame_uid:
+    if frame_uid and text(file.header, "FrameOfReferenceUID") != frame_uid:
         return "in another frame of reference than the CT"
     for keyword, (read, others) in _TERMS.items():
         if (value := text(file.header, keyword).upper()) not in read:

@@ -14,7 +14,7 @@ from Testing.synthetic.doses import dose_image, exact_mean_gy
         ("RTDOSE.nii.gz", 1),
         ("dose_cGy.mha", 100),
         ("Dose [mGy].nrrd", 1000),
-        ("dose_7000cGy.nrrd", 1),
+        ("dose_2arc_7000cGy.nrrd", 1),
     ],
 )
 def test_a_name_gives_the_unit(name, factor, ct, gland, tmp_path):
@@ -44,9 +44,9 @@ def test_a_peak_like_that_of_percent_is_said(ct, tmp_path):
 
 
 def test_the_cases_own_name_says_nothing_and_two_images_are_not_chosen_between(ct, tmp_path):
-    scan = read_scan(case := write(ct, tmp_path / "arc_low_dose.nrrd"))
+    scan = read_scan(case := write(ct, tmp_path / "beam_low_dose.nrrd"))
     assert choose_dose([case], scan, case) is None
-    own = write(dose_image(ct), tmp_path / "arc_low_dose_rtdose.nrrd")
+    own = write(dose_image(ct), tmp_path / "beam_low_dose_rtdose.nrrd")
     assert choose_dose([case, own], scan, case).notes == ()
     with pytest.raises(ParotidSegError, match="2 doses that may be the total"):
         choose_dose([own, write(dose_image(ct) * 1.01, tmp_path / "replan.nrrd")], scan, case)
