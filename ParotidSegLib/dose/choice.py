@@ -1,7 +1,8 @@
 """The one dose of a case, among its files."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from ..errors import ParotidSegError
 from ..io.file_roles import after_prefix, prefixes
 from ..io.images.image_file import read_volume
-from ..io.listing import entries, image_extension, is_dicom, stem
+from ..io.listing import entries, files_under, image_extension, is_dicom, stem
 from ..io.scan import Scan, dicom_headers
 from ..io.structures.names import folded
 from . import image
@@ -19,6 +20,7 @@ from .distribution import Dose
 
 _SAME_GY = 0.05
 """Rounding in a conversion. Two plans differ by more somewhere."""
+_DOSE_ENDING = re.compile(r"(?i)([-_. ](rt)?dose)?([-_. ][cm]?gy)?$")
 _REMEDY = "give the plan's total physical dose in Gy"
 
 
@@ -30,15 +32,20 @@ class _Candidate:
     plans: frozenset[str] = frozenset()
 
 
-def doses_named_after(case_name: str, folder: Path) -> list[Path]:
-    """In a folder of doses, the case's: `p1.nrrd`, `p1.dcm`, `p1_dose.nrrd`, `p1_cGy.nrrd`, or all that is in `p1/`."""
+def doses_by_case(names: Iterable[str], folder: Path) -> dict[str, tuple[Path, ...]]:
+    """From a folder of doses, each case's: `p1.nrrd`, `p1.dcm`, `p1_dose.nrrd`, `p1_cGy.nrrd`, or what is in `p1/`."""
     files, folders = entries(folder)
-    found = [file for path in folders if folded(path.name) == folded(case_name) for file in entries(path)[0]]
+    named = defaultdict(list)
+    for path in folders:
+        named[folded(path.name)] += files_under(path)
     for path in files:
-        rest = after_prefix(path if image_extension(path) else path.with_suffix(".nrrd"), [case_name])
-        if rest is not None and (not rest or folded(rest).startswith(("dose", "rtdose", "gy", "cgy", "mgy"))):
-            found.append(path)
-    return [path for path in found if image_extension(path) or is_dicom(path)]
+        whole = stem(path) if image_extension(path) else path.stem
+        for name in {whole, _DOSE_ENDING.sub("", whole)}:
+            named[folded(name)].append(path)
+    found = {name: tuple(filter(_may_be_dose, named[folded(name)])) for name in names}
+    if not any(found.values()):
+        raise ParotidSegError(f"no dose in {folder} is named after a case, as p1.nrrd is after p1")
+    return found
 
 
 def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose | None:
@@ -83,6 +90,10 @@ def read_dose(path: Path | str, scan: Scan) -> Dose:
     if not (dose := choose_dose([Path(path)], scan)):
         raise ParotidSegError(f"{path} is neither an RTDOSE nor a NRRD, NIfTI or MetaImage image; {_REMEDY}")
     return dose
+
+
+def _may_be_dose(path: Path) -> bool:
+    return bool(image_extension(path)) or is_dicom(path)
 
 
 def _dicom_candidates(files: Sequence[Path], scan: Scan) -> list[_Candidate]:

@@ -1,6 +1,6 @@
 import pytest
 
-from ParotidSegLib.dose.choice import choose_dose, doses_named_after, read_dose
+from ParotidSegLib.dose.choice import choose_dose, doses_by_case, read_dose
 from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.io.scan import read_scan, scan_from_image
 from Testing.synthetic.atlas import write
@@ -57,4 +57,4 @@ def test_a_folder_of_doses_is_matched_by_whole_names(tmp_path):
     for name in (*own, "p10.nrrd", "p1_2.nrrd", "p1_2_dose.nrrd", "p1.txt", "p10/RD.dcm"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert doses_named_after("p1", tmp_path) == [tmp_path / name for name in own]
+    assert doses_by_case(["p1", "p3"], tmp_path) == {"p1": tuple(tmp_path / name for name in own), "p3": ()}

@@ -10,11 +10,18 @@ from .dicom import dataset, decimals, save
 from .volumes import like
 
 AXIAL = np.eye(3)
+HEAD_GRID = {"centre": (0, 0, 0), "size": (41, 33), "spacing_mm": (6, 7), "heights_mm": range(-80, 61, 7)}
+"""For `write_rtdose`, to cover a synthetic head."""
 
 
 def ramp_gy(points, centre=(0, -5, 125)):
     """Different along each axis, so that any flip, swap or shift shows. Interpolation keeps it exact."""
     return np.clip(32 + (points - centre) @ [0.31, -0.17, 0.43], 0.5, 80)
+
+
+def head_gy(points):
+    """A ramp over a synthetic head, with over 30 Gy in all the left gland and under 30 Gy in the right."""
+    return 31 + points @ [0.19, 0.02, -0.04]
 
 
 def dose_image(ct, gy_at=ramp_gy):
