@@ -65,7 +65,10 @@ def segment(
         raise ParotidSegError("no parotid gland found: the scan may not cover it, or it may have been removed")
     masks = {side: found[side].mask for side in wanted}
     drawn = {side: mask for side, mask in masks.items() if reports[side].volume_ml}
-    marks = {side: GlandMark(Origin.AUTOMATIC, contour_digest(mask, voxels.grid)) for side, mask in drawn.items()}
+    marks = {
+        side: GlandMark(Origin.AUTOMATIC, contour_digest(mask, voxels.grid), reasons=" ".join(reports[side].reasons))
+        for side, mask in drawn.items()
+    }
     mark = Mark(model.identity, scan_digest(scan), marks)
     progress(1, "Done")
     return Result(

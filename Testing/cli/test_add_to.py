@@ -30,9 +30,10 @@ def rois(path):
     return pydicom.dcmread(path).StructureSetROISequence[2:]
 
 
-def test_the_examples_add_the_glands_with_their_model(original, command, builtin):
+def test_the_examples_add_the_glands_with_their_model_and_reasons(original, command, builtin, monkeypatch):
+    monkeypatch.setattr("ParotidSegLib.review._ASYMMETRY", 1)  # Any two glands then differ much in size.
     before, scan = original.read_bytes(), read_scan("patient/CT")
-    write_labels(Path("edited.seg.nrrd"), segment(scan, builtin).labels, scan)
+    write_labels(Path("edited.seg.nrrd"), (result := segment(scan, builtin)).labels, scan)
     exec(re.search("```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
     write_series(phantom()[0], Path("patient/CT/another series"))
     for line in re.findall("^parotidseg (.*)", PAGE, re.MULTILINE):
@@ -43,7 +44,11 @@ def test_the_examples_add_the_glands_with_their_model(original, command, builtin
     assert original.read_bytes() == before
     for path in ("patient/RS-parotids.dcm", "patient/RS-edited.dcm", "RS-joined.dcm"):
         assert [roi.ROIName for roi in rois(path)] == ["PAROTID_LT", "Parotid_L^PSeg", "Parotid_R"]
-        assert builtin.identity[:12] in rois(path)[-1].ROIGenerationDescription
+    for path in ("patient/RS-parotids.dcm", "patient/RS-edited.dcm", "RS-joined.dcm", "RS.dcm"):
+        for roi, gland in zip(pydicom.dcmread(path).StructureSetROISequence[-2:], result.glands.values(), strict=True):
+            assert builtin.identity[:12] in roi.ROIGenerationDescription
+            assert gland.reasons
+            assert all(reason in roi.ROIDescription for reason in gland.reasons)
 
 
 def test_what_cannot_be_added_to_is_refused_before_any_work(original, command, monkeypatch):
