@@ -1,6 +1,5 @@
 """Which cases of an atlas are of one patient, and so must stay on one side of any split."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +11,10 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ..alignment.region import Region
 from ..alignment.template import REGION_GRID
+from ..people import is_placeholder
 from ..volume import Grid
 from .prepared import PreparedCase
 
-_PLACEHOLDER = re.compile(
-    r"(?i)(anon(ym(ous|i[sz]ed?)?)?|de-?id(entified)?|unknown|removed|redacted|none|null|n/?a|no|test|patient|id|[\W_0x])*"
-)
-"""An ID that says that it is none. With anything more, as in ANON17, it tells patients apart."""
 _DETAIL_GRID = Grid.spanning(REGION_GRID.corners().min(axis=0), REGION_GRID.corners().max(axis=0), (3, 3, 3))
 _COARSE_VOXELS = 2
 """What is coarser than this all heads have in common, so it is taken away before they are compared."""
@@ -71,7 +67,7 @@ def _under_placeholders(cases: Mapping[str, PreparedCase], patients: Mapping[str
     for names in _grouped((patient.id, name) for name, patient in patients.items()):
         sharing = [patients[name] for name in names]
         births, sexes = {one.birth_date for one in sharing} - {""}, {one.sex for one in sharing} & {"F", "M"}
-        if _PLACEHOLDER.fullmatch(sharing[0].id) or usable <= set(names) or max(len(births), len(sexes)) > 1:
+        if is_placeholder(sharing[0].id) or usable <= set(names) or max(len(births), len(sexes)) > 1:
             nameless.update(names)
     return nameless
 

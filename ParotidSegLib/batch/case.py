@@ -4,19 +4,34 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from .. import __version__
+from ..alignment.region import NoHead
 from ..files import atomic, clear_partials, remove
+from ..io.hounsfield import NotCT
 from ..io.labels import write_labels
 from ..io.listing import entries
 from ..io.outputs import check_output, marked_png
 from ..io.scan import Scan
+from ..io.zips import close_archives
 from ..model import Model
 from ..privacy import explained, shareable
 from ..reports.preview import preview_png
 from ..review import GlandReport
 from ..segmentation import segment
 from ..sides import Side
-from .folder import Case, files_to_read
-from .record import EARLIER, OTHER_SCAN, PREVIEW, RECORD, Recipe, Record, digest_of, remarks, set_aside
+from .record import (
+    EARLIER,
+    OTHER_SCAN,
+    PREVIEW,
+    RECORD,
+    Facts,
+    Recipe,
+    Record,
+    digest_of,
+    digest_of_set,
+    remarks,
+    set_aside,
+)
+from .source import Case
 
 DONE, SKIPPED, FAILED, PASSED_OVER = "done", "skipped", "failed", "passed over"
 
@@ -46,12 +61,13 @@ class Outcome:
     name: str
     """That of the case's folder of results."""
     status: str
-    """done, skipped (it was already done), failed, or passed over (it is no scan)."""
+    """done, skipped (it was already done), failed, or passed over (it is no CT of a head)."""
     message: str = ""
     """Fit to share: it holds no path from inside the case, and no text from its files."""
     glands: list[GlandReport] = field(default_factory=list)
     error: str = ""
-    """A failure's whole message, for the user's own screen."""
+    """The whole message, for the user's own screen."""
+    facts: Facts = Facts()
 
 
 _in_use: dict[str, Model] = {}
@@ -65,7 +81,10 @@ def run_case(order: Order, case: Case) -> Outcome:
     try:
         return job.run()
     except Exception as error:  # one case must never end the batch
-        return job.failure(explained(error))
+        is_no_head = case.series_files and isinstance(error, NoHead | NotCT)
+        return job.without_result(PASSED_OVER if is_no_head else FAILED, explained(error))
+    finally:
+        close_archives()
 
 
 class _Job:
@@ -77,7 +96,7 @@ class _Job:
 
     def run(self) -> Outcome:
         self.inputs = self.case.input_files(self.order.out)
-        input_digest = digest_of(self.inputs)
+        input_digest = (digest_of_set if self.case.is_loose else digest_of)(self.inputs)
         self.folder = self._own_folder(input_digest)
         clear_partials(self.folder)
         record = self._record_of_this_scan(input_digest)
@@ -90,9 +109,9 @@ class _Job:
             check_output(self.folder / name, overwrite=self.order.overwrite, inputs=self.inputs)
         return self._outcome(DONE, self._segment(record, input_digest))
 
-    def failure(self, error: str) -> Outcome:
+    def without_result(self, status: str, error: str) -> Outcome:
         shared, whole = ("; ".join([text, *self._remarks(None)]) for text in (self._shareable(error), error))
-        return Outcome(self.folder.name, FAILED, shared, error=whole)
+        return Outcome(self.folder.name, status, shared, error=whole, facts=self.case.facts)
 
     def scan(self) -> Scan:
         self._scan = self._scan or self.case.read(self.inputs)
@@ -100,6 +119,8 @@ class _Job:
 
     def _own_folder(self, input_digest: str) -> Path:
         """The one of the case's name, unless that belongs to a scan from another folder of scans."""
+        if self.case.is_neutral:
+            return self.folder
         own = self.order.out / f"{self.case.name}-{self.order.source}"
         record = Record.read(self.folder)
         is_taken = record and record.source not in ("", self.order.source) and record.input != input_digest
@@ -110,11 +131,11 @@ class _Job:
         found = Record.read(self.folder)
         if found is None:
             return None
-        record = replace(found, input=input_digest, source=self.order.source)
-        if found.input != input_digest and not self._was_read_by_first_version(found):
+        record = replace(found, input=input_digest, source=self.order.source, facts=self.case.facts)
+        if found.input not in (input_digest, self.case.first_version_input):
             is_same = False
             try:  # A file beside the scan may be all that has changed.
-                is_same = digest_of(self.scan().files) == found.scan
+                is_same = _digest_of_scan(self.scan()) == found.scan
             finally:
                 if not is_same:
                     files = set(entries(self.folder)[0]) - set(self.inputs)
@@ -123,12 +144,6 @@ class _Job:
                 return None
             record = replace(record, notes=self._notes())
         return record
-
-    def _was_read_by_first_version(self, record: Record) -> bool:
-        """Version 0.1.0 took the digest of a loose series over all the files beside it too."""
-        if record.scan or not self.case.series_files:
-            return False
-        return record.input == digest_of(files_to_read(entries(self.case.path.parent)[0]))
 
     def _is_done(self, record: Record) -> bool:
         """Edited labels outlast an upgrade of ParotidSeg, which brings a model that the user did not ask for."""
@@ -155,9 +170,10 @@ class _Job:
                 input=input_digest,
                 files=other_formats | {path.name: digest_of([path]) for path in (labels, preview)},
                 glands=list(result.glands.values()),
-                scan=digest_of(scan.files),
+                scan=_digest_of_scan(scan),
                 source=order.source,
                 notes=self._notes(),
+                facts=self.case.facts,
             )
             self._make_room(earlier)
             record.write(self.folder)
@@ -181,7 +197,7 @@ class _Job:
         return [*map(self._shareable, self.scan().notes), *self.case.unread(self.scan(), self.order.out)]
 
     def _remarks(self, record: Record | None) -> list[str]:
-        lines = remarks(self.folder, record)
+        lines = [*self.case.notes, *remarks(self.folder, record)]
         if self.folder.name != self.case.name:
             lines.insert(0, f"this is {self.case.name}, whose name was taken by a scan from another folder")
         if record and record.recipe.version != __version__:
@@ -189,7 +205,13 @@ class _Job:
         return lines
 
     def _outcome(self, status: str, record: Record) -> Outcome:
-        return Outcome(self.folder.name, status, "; ".join(self._remarks(record)), record.glands)
+        return Outcome(self.folder.name, status, "; ".join(self._remarks(record)), record.glands, facts=record.facts)
 
     def _shareable(self, message: str) -> str:
-        return shareable(message, self.case.path, self.inputs, self.folder, is_named=not self.case.series_files)
+        case = self.case
+        files = [*self.inputs, *case.contours, *case.doses]
+        return shareable(message, case.path, files, self.folder, is_named=not (case.is_loose or case.is_neutral))
+
+
+def _digest_of_scan(scan: Scan) -> str:
+    return digest_of_set([file.path for file in scan.series.slices] if scan.series else scan.files)

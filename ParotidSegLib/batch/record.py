@@ -27,6 +27,10 @@ def digest_of(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
+def digest_of_set(paths: Iterable[Path]) -> str:
+    return hashlib.sha256("".join(sorted({digest_of([path]) for path in set(paths)})).encode()).hexdigest()
+
+
 @dataclass(frozen=True)
 class Recipe:
     """All that a result depends on, apart from the scan."""
@@ -37,6 +41,17 @@ class Recipe:
     structures: dict[str, str]
     """The name of each gland that was asked for, by its side's word."""
     dicom_seg: bool
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a row of the summary says of a DICOM series."""
+
+    patient: str = ""
+    """A neutral key."""
+    date: str = ""
+    description: str = ""
+    slices: int | None = None
 
 
 @dataclass(frozen=True)
@@ -51,10 +66,11 @@ class Record:
     """The digest of each result, as we wrote it."""
     glands: list[GlandReport]
     scan: str = ""
-    """The digest of those of the case's files that the scan was read from."""
+    """The digest of the files that the scan was read from, whatever their order and however many copies there are."""
     source: str = ""
     """A key of the batch's folder of scans."""
     notes: list[str] = field(default_factory=list)
+    facts: Facts = Facts()
 
     def write(self, folder: Path) -> None:
         values = asdict(self)
@@ -67,7 +83,8 @@ class Record:
             values = dict(json.loads((folder / RECORD).read_bytes()))
             recipe = Recipe(*(values.pop(key) for key in ("version", "model", "structures", "dicom_seg")))
             glands = [GlandReport(**gland) for gland in values.pop("glands")]
-            return cls(recipe, files=dict(values.pop("files")), glands=glands, **values)
+            facts = Facts(**values.pop("facts", {}))
+            return cls(recipe, files=dict(values.pop("files")), glands=glands, facts=facts, **values)
         except (OSError, ValueError, KeyError, TypeError):
             return None
 

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from ..errors import ParotidSegError
 from ..io.labels import check_format, structure_names
+from ..io.zips import close_archives
 from ..model import BUILTIN_FILE, Model, load_model
 from ..progress import Notify, Progress, silent
 from ..reports.publishing import checksum
 from ..sides import Side
 from ..workers import CRASHED, in_workers
 from .case import FAILED, PASSED_OVER, Order, Outcome, run_case
-from .folder import list_batch
+from .folder import list_batch, with_patients
+from .register import Register
 from .summary import check_replaceable, write_summary
 
 _SOURCE_DIGITS = 6
@@ -27,6 +29,7 @@ class Finished:
     outcomes: list[Outcome]
     summary: Path
     sheet: Path
+    identifying: Path | None
 
 
 class Batch:
@@ -43,7 +46,8 @@ class Batch:
         check_replaceable(out, overwrite)
         labels_name, source = f"labels.{extension}", checksum(os.fsencode(folder.resolve()))[:_SOURCE_DIGITS]
         check_format(Path(labels_name), dicom_seg=dicom_seg)
-        self._listing = list_batch(folder, out)
+        self._register = Register.read(out)
+        self._listing = list_batch(folder, out, self._register.cases)
         self._order = partial(Order, out, source, labels_name=labels_name, dicom_seg=dicom_seg, overwrite=overwrite)
 
     def run(
@@ -56,15 +60,22 @@ class Batch:
         notify: Notify,
     ) -> Finished:
         order = self._order(model, sides=tuple(sides), names=structure_names(names))
-        cases = {case.name: case for case in self._listing.cases}
+        listing = with_patients(self._listing, self._register.enrol(order.out, self._listing))
+        cases = {case.name: case for case in listing.cases}
         done, step = {}, f"Segmenting {len(cases)} scans"
         progress(0, step)
         for name, outcome in in_workers(partial(run_case, order), cases, jobs):
-            done[name] = outcome or Outcome(name, FAILED, CRASHED)
+            done[name] = outcome or Outcome(name, FAILED, CRASHED, facts=cases[name].facts)
             progress(len(done) / len(cases), step)
         outcomes = [done[name] for name in cases]
-        outcomes += [Outcome(name, PASSED_OVER, reason) for name, reason in self._listing.passed_over.items()]
-        return Finished(outcomes, *write_summary(order.out, order.source, outcomes, notify))
+        for name, one in listing.remainders.items():
+            whole = one.fault or (one.reason if name.rstrip("/") == one.path.name else f"{one.reason} ({one.path})")
+            outcomes.append(Outcome(name, FAILED if one.fault else PASSED_OVER, one.reason, [], whole, one.facts))
+        shown = {name: outcome.name for name, outcome in done.items()}
+        identifying = self._register.write_identifying(order.out, listing, shown, notify)
+        close_archives()
+        summary, sheet = write_summary(order.out, order.source, outcomes, notify)
+        return Finished(outcomes, summary, sheet, identifying)
 
 
 def run_batch(

@@ -14,13 +14,20 @@ from ..reports.documents import csv_bytes, html_bytes
 from ..reports.publishing import checksum, publish
 from ..sides import Side
 from .case import FAILED, PASSED_OVER, SKIPPED, Outcome
-from .record import PREVIEW, RECORD, Record, remarks
+from .record import PREVIEW, RECORD, Facts, Record, remarks
+from .trends import trends
 
 SUMMARY = "summary.csv"
 SHEET = "index.html"
 LEDGER = "parotidseg-batches.json"
 _GLAND_COLUMNS = ("volume_ml", "mean_hu", "confidence", "reasons")
-_COLUMNS = ("case", "status", *(f"{side.word}_{column}" for side in Side for column in _GLAND_COLUMNS), "message")
+_COLUMNS: tuple[str, ...] = (
+    "case",
+    "status",
+    *(f"{side.word}_{column}" for side in Side for column in _GLAND_COLUMNS),
+    "message",
+)
+_COLUMNS += tuple(asdict(Facts()))
 _EARLIER = "from an earlier batch"
 
 
@@ -30,8 +37,8 @@ class _Ledger:
 
     checksums: dict[str, str] = field(default_factory=dict)
     """Of the table and the sheet, as we wrote them."""
-    without_result: dict[str, list[tuple[str, str, str]]] = field(default_factory=dict)
-    """For each folder of scans, the name, status and message of what failed or was passed over."""
+    without_result: dict[str, list[tuple[str, str, str, dict]]] = field(default_factory=dict)
+    """For each folder of scans, the name, status, message and facts of what failed or was passed over."""
 
     @classmethod
     def read(cls, out: Path) -> "_Ledger":
@@ -53,10 +60,12 @@ def write_summary(out: Path, source: str, outcomes: Sequence[Outcome], notify: N
     """Write the table and the sheet after a batch on the folder with the key `source`, and return where they are."""
     ledger = _Ledger.read(out)
     ledger.without_result.pop(source, None)
+    again = {case.name for case in outcomes if case.facts.patient}
     earlier = _earlier_results(out, source, outcomes) + [
-        Outcome(name, status, f"{_EARLIER}; {message}")
+        Outcome(name, status, f"{_EARLIER}; {message}", facts=Facts(**facts))
         for rows in ledger.without_result.values()
-        for name, status, message in rows
+        for name, status, message, facts in rows
+        if not (facts["patient"] and name in again)
     ]
     cases = sorted([*outcomes, *earlier], key=lambda case: (case.status == PASSED_OVER, case.name))
     paths = []
@@ -64,7 +73,9 @@ def write_summary(out: Path, source: str, outcomes: Sequence[Outcome], notify: N
         paths.append(publish(out / name, content, ledger.checksums.get(name, ""), notify))
         if paths[-1].name == name:
             ledger.checksums[name] = checksum(content)
-    ledger.without_result[source] = [(case.name, case.status, case.message) for case in outcomes if not case.glands]
+    ledger.without_result[source] = [
+        (case.name, case.status, case.message, asdict(case.facts)) for case in outcomes if not case.glands
+    ]
     write_bytes(out / LEDGER, json.dumps(asdict(ledger), indent=1).encode())
     return paths
 
@@ -73,7 +84,9 @@ def _earlier_results(out: Path, source: str, outcomes: Sequence[Outcome]) -> lis
     """A case that failed before it found a folder of its own does not hide its namesake from another batch."""
     listed = {(out / case.name).resolve() for case in outcomes if case.status != PASSED_OVER}
     return [
-        Outcome(folder.name, SKIPPED, "; ".join([_EARLIER, *remarks(folder, record)]), record.glands)
+        Outcome(
+            folder.name, SKIPPED, "; ".join([_EARLIER, *remarks(folder, record)]), record.glands, facts=record.facts
+        )
         for folder in (entries(out)[1] if out.is_dir() else [])
         if (record := Record.read(folder)) and (folder.resolve() not in listed or record.source not in (source, ""))
     ]
@@ -86,7 +99,7 @@ def _table(cases: Sequence[Outcome]) -> bytes:
         for gland in case.glands:
             values = asdict(gland) | {"reasons": " ".join(gland.reasons)}
             row |= {f"{gland.side}_{column}": values[column] for column in _GLAND_COLUMNS}
-        rows.append(row | {"message": case.message})
+        rows.append(row | {"message": case.message} | asdict(case.facts))
     return csv_bytes(_COLUMNS, rows)
 
 
@@ -97,5 +110,6 @@ def _sheet(cases: Sequence[Outcome]) -> bytes:
         failed=[case for case in cases if case.status == FAILED],
         passed_over=[case for case in cases if case.status == PASSED_OVER],
         done=done,
+        trends=trends(done),
         links={case.name: quote(os.fsencode(f"{case.name}/{PREVIEW}")) for case in done},
     )

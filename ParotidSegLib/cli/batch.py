@@ -10,7 +10,7 @@ from .console import Console
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="image files, and sub-folders of one scan each")
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="any tree of DICOM and zip files, or image files")
     options.add_output(parser, "OUT", "the folder for the results")
     formats = ("nrrd", "seg.nrrd", "nii.gz", "mha", "dcm")
     parser.add_argument("--format", choices=formats, default="nrrd", help="the labels' format (default: nrrd)")
@@ -36,6 +36,8 @@ def run(arguments: Namespace, console: Console) -> None:
         if outcome.message:
             verdict = f"{PASSED_OVER}: " if outcome.status == PASSED_OVER else ""
             console.note(f"{outcome.name}: {verdict}{outcome.error or outcome.message}")
+    if finished.identifying:
+        console.note(f"{finished.identifying.name} links the keys to the patients; leave it out of what you share")
     tally = Counter(outcome.status for outcome in finished.outcomes)
     counts = {status.replace(" ", "_"): tally[status] for status in (DONE, SKIPPED, FAILED, PASSED_OVER)}
     text = "{done} done, {skipped} already done, {failed} failed".format(**counts)

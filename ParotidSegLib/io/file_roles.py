@@ -16,7 +16,8 @@ from .structures.names import folded, match_side, mentions_gland, words
 
 _LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}
-_OTHER_IMAGE_WORDS = {"mr", "mri", "pet", "dose", "rtdose"}
+_DOSE_WORDS = {"dose", "rtdose"}
+_OTHER_IMAGE_WORDS = _DOSE_WORDS | {"mr", "mri", "pet"}
 _MOST_LARGE_LABELS = 32
 """An image with more values than this, and some over 255, may be a CT that is stored with an offset."""
 
@@ -28,6 +29,13 @@ def is_label_name(name: str) -> bool:
 
 def is_other_modality(name: str) -> bool:
     return not _OTHER_IMAGE_WORDS.isdisjoint(words(name))
+
+
+def is_named_dose(path: Path) -> bool:
+    """Whether an image's name says "dose", and not as that of a dose's mask does."""
+    return bool(image_extension(path) and _DOSE_WORDS.intersection(words(stem(path)))) and not suggests_contours(
+        path.name
+    )
 
 
 def is_only_contours(path: Path) -> bool:
@@ -94,6 +102,30 @@ def side_by_side(images: Sequence[Path]) -> dict[Path, list[Path]]:
             for scan in scans_by_prefix[prefix]:
                 groups[scan].append(path)
     return groups
+
+
+def doses_beside(images: Sequence[Path]) -> dict[Path, list[Path]]:
+    """Of the images of one folder, the doses by the scan that they are named after: `p1_dose` is of `p1`."""
+    scans = defaultdict(list)
+    for path in images:
+        if not is_named_dose(path):
+            for prefix in {folded(prefix) for prefix in prefixes(path)}:
+                scans[prefix].append(path)
+    doses = defaultdict(list)
+    for path in filter(is_named_dose, images):
+        owners = next(
+            (scans.get(start, []) for start, rest in _splits(path).items() if rest.lower() in _DOSE_WORDS), []
+        )
+        if len(owners) == 1 and _has_no_air(path):
+            doses[owners[0]].append(path)
+    return dict(doses)
+
+
+def _has_no_air(image: Path) -> bool:
+    try:
+        return not (thin(read_volume(image).array) < -0.5).any()
+    except ParotidSegError:
+        return False
 
 
 def _splits(path: Path) -> dict[str, str]:

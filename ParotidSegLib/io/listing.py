@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..errors import ParotidSegError
 from ..files import PARTIAL_PREFIX
+from .zips import open_start
 
 SEGMENTATION = ".seg.nrrd"
 IMAGE_EXTENSIONS = (SEGMENTATION, ".nrrd", ".nhdr", ".nii.gz", ".nii", ".mha", ".mhd")
@@ -83,10 +84,10 @@ def is_dicom(path: Path) -> bool:
     if image_extension(path) or is_document(path) or path.stem.upper() == "DICOMDIR":
         return False
     try:
-        with path.open("rb") as file:
+        with open_start(path) as file:
             start = file.read(256)
-    except OSError as error:
-        raise unreadable(path, error.strerror) from error
+    except Exception as error:  # A zip file's codecs each have their own.
+        raise unreadable(path, getattr(error, "strerror", None) or "it is truncated or corrupt") from error
     if _DIRECTORY_CLASS in start:
         return False
     suffix = path.suffix.lower()
@@ -136,15 +137,24 @@ def entries(folder: Path) -> tuple[list[Path], list[Path]]:
     return files, [folder / entry.name for entry in found if entry.is_dir()]
 
 
-def files_under(folder: Path, skip: Iterable[Path] = ()) -> list[Path]:
-    """Every file at any depth outside the folders to skip. Links are followed, to each folder once."""
+def files_under(folder: Path, skip: Iterable[Path] = (), faults: dict[Path, str] | None = None) -> list[Path]:
+    """Every file at any depth outside the folders to skip. Links are followed, to each folder once.
+
+    A folder that cannot be opened is an error or, if `faults` is given, an entry there.
+    """
     seen = {path.resolve() for path in skip}
     found, pending = [], [folder]
     while pending:
         current = pending.pop()
         if (real := current.resolve()) not in seen:
             seen.add(real)
-            files, folders = entries(current)
+            try:
+                files, folders = entries(current)
+            except ParotidSegError as error:
+                if faults is None:
+                    raise
+                faults[current] = str(error)
+                continue
             found += files
             pending += reversed(folders)
     return found

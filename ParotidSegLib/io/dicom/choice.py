@@ -1,6 +1,5 @@
 """Choosing the CT series among DICOM files. Where the choice is not certain, the user makes it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +7,22 @@ from pathlib import Path
 from ...errors import ParotidSegError
 from ...privacy import quoted
 from ..hounsfield import NotCT
-from .file import DicomFile, parsing, text
+from .facts import date_of, description_of
+from .file import DicomFile, text
 from .series import drawn_on
 
-_FEWEST_CAPTURES = 10
+FEWEST_CAPTURES = 10
 """Beside a true CT, fewer secondary captures than this are screenshots. More may be a CT that a converter wrote."""
+
+
+def series_key(file: DicomFile) -> tuple[str, tuple[str, str], bool]:
+    """What the images of one series share. An anonymiser may have given two people's series one UID."""
+    return file.series_uid, _patient(file), file.is_capture
+
+
+def is_one_plane(count: int, positions: set[str]) -> bool:
+    """As a reference image is, or the series that waits for the contrast to arrive."""
+    return count == 1 or (len(positions) == 1 and positions != {""})
 
 
 def ct_series(files: Sequence[DicomFile]) -> list[list[DicomFile]]:
@@ -20,8 +30,8 @@ def ct_series(files: Sequence[DicomFile]) -> list[list[DicomFile]]:
     found = defaultdict(list)
     for file in files:
         if file.is_ct_slice:
-            found[file.series_uid, _patient(file), file.is_capture].append(file)
-    every = [one for one in found.values() if not one[0].is_capture or _count(one) >= _FEWEST_CAPTURES]
+            found[series_key(file)].append(file)
+    every = [one for one in found.values() if not one[0].is_capture or _count(one) >= FEWEST_CAPTURES]
     every = every or list(found.values())
     visits = {_visit(one[0]) for one in every if not _is_one_plane(one)}
 
@@ -58,24 +68,10 @@ def listing(series: Sequence[Sequence[DicomFile]]) -> str:
     lines = []
     for one, key in zip(series, keys, strict=True):
         facts = [f"patient {patients[key]}"] if len(patients) > 1 else []
-        facts += [f"number {text(one[0].header, 'SeriesNumber') or 'none'}", _date(one[0]), _description(one[0])]
+        facts += [f"number {text(one[0].header, 'SeriesNumber') or 'none'}", date_of(one[0]) or "no date"]
+        facts += [description_of(one[0]) or "no description"]
         lines.append("\n  " + quoted(f"{one[0].series_uid} ({', '.join(facts)}, {_count(one)} images)"))
     return "".join(lines)
-
-
-def _date(file: DicomFile) -> str:
-    dates = (text(file.header, keyword) for keyword in ("SeriesDate", "StudyDate", "AcquisitionDate", "ContentDate"))
-    return re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", next(filter(None, dates), "no date"))
-
-
-def _description(file: DicomFile) -> str:
-    """Without the patient's name or ID, which some clinics type into it."""
-    with parsing(file.path):
-        description = str(file.header.get("SeriesDescription") or file.header.get("StudyDescription") or "")
-        identity = f"{file.header.get('PatientID') or ''} {file.header.get('PatientName') or ''}"
-    for word in re.findall(r"[^\W_]{2,}", identity):
-        description = re.sub(re.escape(word), "*", description, flags=re.IGNORECASE)
-    return "".join(filter(str.isprintable, description)) or "no description"
 
 
 def _count(files: Sequence[DicomFile]) -> int:
@@ -91,6 +87,4 @@ def _visit(file: DicomFile) -> tuple[str, ...]:
 
 
 def _is_one_plane(files: Sequence[DicomFile]) -> bool:
-    """As a reference image is, or the series that waits for the contrast to arrive."""
-    positions = {text(file.header, "ImagePositionPatient") for file in files}
-    return _count(files) == 1 or (len(positions) == 1 and positions != {""})
+    return is_one_plane(_count(files), {text(file.header, "ImagePositionPatient") for file in files})

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,6 +18,7 @@ from pydicom.tag import BaseTag, Tag
 
 from ...errors import ParotidSegError
 from ..listing import unreadable, unsupported
+from ..zips import open_start
 
 CT_IMAGE_STORAGE = "1.2.840.10008.5.1.4.1.1.2"
 UNDEFINED_LENGTH = 0xFFFFFFFF
@@ -28,6 +29,9 @@ _MULTI_FRAME_CT = (uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImag
 _MODALITIES = {
     **dict.fromkeys((CT_IMAGE_STORAGE, *_MULTI_FRAME_CT), "CT"),
     uid.RTStructureSetStorage: "RTSTRUCT",
+    uid.RTDoseStorage: "RTDOSE",
+    uid.RTPlanStorage: "RTPLAN",
+    uid.RTIonPlanStorage: "RTPLAN",
     uid.SegmentationStorage: "SEG",
     uid.SurfaceSegmentationStorage: "surface SEG",
 }
@@ -114,7 +118,7 @@ def read_header(path: Path, *, with_frames: bool = False) -> DicomFile:
         pixels[:] = (file.tell(), length) if tag == _PIXEL_DATA else (file.tell(), 0)
         return True
 
-    with parsing(path), path.open("rb") as file:
+    with parsing(path), open_start(path) as file:
         header = read_partial(file, at_bulk, force=True)
         meta, modality = header.file_meta, text(header, "Modality")
         telling = [header.get_item(_tag("SOPClassUID")), header.get_item(_tag("Modality"))]
@@ -140,9 +144,19 @@ def read_header(path: Path, *, with_frames: bool = False) -> DicomFile:
         )
 
 
+def series_of_damaged(path: Path) -> str:
+    """The UID of the series, if a file is whole that far."""
+    tag = _tag("SeriesInstanceUID")
+    with suppress(ParotidSegError), parsing(path), open_start(path) as file:
+        header = read_partial(file, lambda found, *_: found > tag, force=True)
+        return "" if _is_cut_short(header.get_item(tag)) else text(header, "SeriesInstanceUID")
+    return ""
+
+
 def read_whole(path: Path) -> Dataset:
     """A dataset none of whose elements is cut short. Call it while `parsing`."""
-    dataset = pydicom.dcmread(path, force=True)
+    with path.open("rb") as file:
+        dataset = pydicom.dcmread(file, force=True)
     if any(map(_is_cut_short, dataset.elements())):
         raise unreadable(path)
     return dataset

@@ -1,0 +1,94 @@
+"""What a folder holds at any depth, zip files included: the one search behind batches and atlases."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import ParotidSegError
+from ..people import Giveaways
+from .file_roles import is_named_dose
+from .listing import entries, files_under, is_dicom, is_litter, unreadable
+from .scan import dicom_headers
+from .zips import close_archives, is_zip, members
+
+if TYPE_CHECKING:
+    from .dicom.discovery import Series
+
+
+class Tree:
+    """A file's home is the zip file that it lies in, or else its sub-folder of the top folder, or the top folder."""
+
+    def __init__(self, folder: Path, skip: Iterable[Path] = ()) -> None:
+        self.folder = folder
+        self.folders: list[Path] = []
+        """The sub-folders of the top folder."""
+        self.files: dict[Path, list[Path]] = {}
+        """By home. A zip file that can be opened is not among them, as its members are."""
+        self.faults: dict[Path, str] = {}
+        """What cannot be read, and is not known to be part of a scan, with the message."""
+        self._list({path.resolve() for path in skip})
+        self.home = {path: home for home, files in self.files.items() for path in files}
+        self.every_series: Sequence[Series] = []
+        self.orphans: dict[Path, str] = {}
+        """Contours, plans and doses that belong to no series, with the reason."""
+        self.not_dicom = set(self.home)
+        if any(map(_may_be_dicom, self.home)):
+            from .dicom.discovery import discover
+
+            found = discover(self.home.items())
+            self.every_series, self.orphans, self.not_dicom = found.series, found.orphans, set(found.not_dicom)
+            self.faults |= found.faults
+        close_archives()
+        self.scans = [series for series in self.every_series if not series.why_no_scan]
+        self.other_series = [series for series in self.every_series if series.why_no_scan]
+        self.scans_in: dict[Path, list[Series]] = {}
+        for scan in self.scans:
+            for home in scan.homes:
+                self.scans_in.setdefault(home, []).append(scan)
+
+    def only_scan(self, home: Path) -> "Series | None":
+        """The scan, if a home holds the whole of one and nothing of another."""
+        scans = self.scans_in.get(home, [])
+        return scans[0] if len(scans) == 1 and scans[0].homes[home] else None
+
+    def doses_of_image(self, home: Path) -> list[Path]:
+        """Nothing can refer to a scan that is an image file, so the doses in its folder are its own."""
+        files = self.files[home]
+        orphans = dicom_headers([path for path in files if path in self.orphans])
+        return [*(file.path for file in orphans if file.modality == "RTDOSE"), *filter(is_named_dose, files)]
+
+    def giveaways(self, *, codes: bool) -> Giveaways:
+        """Of every patient in the tree."""
+        return self._giveaways[codes]
+
+    @cached_property
+    def _giveaways(self) -> dict[bool, Giveaways]:
+        people = {series.person for series in self.every_series}
+        numbers = {number for series in self.every_series for number in series.other_numbers}
+        return {codes: Giveaways(people, numbers, codes=codes) for codes in (False, True)}
+
+    def _list(self, skip: set[Path]) -> None:
+        files, folders = entries(self.folder)
+        self.folders = [path for path in folders if path.resolve() not in skip]
+        self._add(self.folder, files)
+        for home in self.folders:
+            self._add(home, files_under(home, [self.folder, *skip], self.faults))
+
+    def _add(self, home: Path, files: list[Path]) -> None:
+        self.files[home] = []
+        for path in files:
+            try:
+                if is_zip(path) and path.stat().st_size and (inside := members(path)):
+                    self.files[path] = [one for one in inside if not any(map(is_litter, one.inner.parts))]
+                else:
+                    self.files[home].append(path)
+            except OSError as error:
+                self.faults[path] = str(unreadable(path, error.strerror))
+
+
+def _may_be_dicom(path: Path) -> bool:
+    try:
+        return is_dicom(path)
+    except ParotidSegError:
+        return True
