@@ -7,6 +7,7 @@ import SimpleITK as sitk
 
 from ..io.file_roles import holds_labels, is_label_name, is_other_modality, prefixes
 from ..io.listing import image_extension, stem
+from ..io.provenance import Origin
 from ..io.scan import Scan, dicom_headers, read_scan, scan_among
 from ..io.structures.choice import choose_glands, inventory
 from ..io.structures.label_file import is_of_another_scan
@@ -33,6 +34,7 @@ class ContouredCase:
     problems: tuple[str, ...]
     faults: dict[Side, str] = field(default_factory=dict)
     """Why a gland that was read must not be used, as far as is known without looking at the anatomy."""
+    origins: dict[Side, Origin] = field(default_factory=dict)
 
     @property
     def masks(self) -> dict[Side, sitk.Image]:
@@ -40,14 +42,18 @@ class ContouredCase:
         return {side: gland.labels_on(self.scan.volume.grid).to_image() for side, gland in self.glands.items()}
 
 
-def read_case(case: AtlasCase) -> ContouredCase:
+def read_case(case: AtlasCase, *, own_if_alone: bool = False) -> ContouredCase:
+    """With `own_if_alone`, ParotidSeg's unedited result counts on a side that has no other contour."""
     scan, structures = read_case_scan(case)
     structures += _image_structures(case, scan)
-    choice = choose_glands(structures, case.names, scan.volume.grid, own_results=case.reviewed)
+    choice = choose_glands(
+        structures, case.names, scan.volume.grid, own_results=case.reviewed, own_if_alone=own_if_alone
+    )
     problems = [*choice.unresolved, *choice.missing.values()]
+    remedy = f'if a clinician has reviewed it, pass --reviewed or write "reviewed = yes" in {NAMES_FILE}'
     problems += [
         f"the {side.word} gland {quoted(structure.name)} in {structure.file.name} is ParotidSeg's own unedited result; "
-        f'if a clinician has reviewed it, pass --reviewed or write "reviewed = yes" in {NAMES_FILE}'
+        + ("it was passed over for the other contour" if own_if_alone else remedy)
         for side, structure in choice.awaiting_review.items()
     ]
     if not choice.glands and not problems:
@@ -63,7 +69,8 @@ def read_case(case: AtlasCase) -> ContouredCase:
     }
     masks = {side: gland.mask for side, gland in choice.glands.items()}
     names = {side: gland.structure.name for side, gland in choice.glands.items()}
-    return ContouredCase(scan, masks, names, tuple(problems), faults)
+    origins = {side: gland.origin for side, gland in choice.glands.items()}
+    return ContouredCase(scan, masks, names, tuple(problems), faults, origins)
 
 
 def read_case_scan(case: AtlasCase) -> tuple[Scan, list[Structure]]:

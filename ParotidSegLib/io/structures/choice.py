@@ -26,11 +26,17 @@ class Choice:
 
 
 def choose_glands(
-    structures: Sequence[Structure], names: Mapping[Side, str], scan_grid: Grid, *, own_results: bool = True
+    structures: Sequence[Structure],
+    names: Mapping[Side, str],
+    scan_grid: Grid,
+    *,
+    own_results: bool = True,
+    own_if_alone: bool = False,
 ) -> Choice:
     """Take the structure that is named outright or, for a side with no name, the only one that matches.
 
-    Without `own_results`, what ParotidSeg drew and nobody has edited or reviewed is no candidate.
+    Without `own_results`, what ParotidSeg drew and nobody has edited or reviewed is no candidate, unless
+    `own_if_alone` lets it stand in on a side that has nothing else.
     """
     choice = Choice()
     for side in Side:
@@ -44,6 +50,8 @@ def choose_glands(
             choice.unresolved.append(f"the {side.word} gland cannot be read whole: {error}")
             continue
         unreviewed = [gland for gland in drawn if gland.awaits_review and not own_results]
+        if own_if_alone and unreviewed == drawn:
+            unreviewed = []
         usable = [gland for gland in drawn if gland not in unreviewed]
         if unreviewed:
             choice.awaiting_review[side] = unreviewed[0].structure
