@@ -3,15 +3,25 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import ParotidSegError
-from ..io.file_roles import holds_labels, is_contours, is_only_contours, side_by_side, suggests_contours
+from ..io.file_roles import doses_beside, holds_labels, is_contours, is_only_contours, side_by_side, suggests_contours
 from ..io.images.image_file import with_voxel_files
-from ..io.listing import entries, files_under, image_extension, is_dicom, is_document, stem, unique_names
+from ..io.listing import entries, files_under, image_extension, is_document, stem, unique_names
 from ..io.scan import dicom_headers
 from ..io.structures.names_file import NAMES_FILE, Instructions, is_like_names_file, names_file, read_instructions
+from ..io.tree import Tree
+from ..io.zips import is_zip
 from ..sides import Side
 from . import nnunet
+from .series import AtlasSeries
+
+if TYPE_CHECKING:
+    from ..io.dicom.discovery import Series
+
+
+_NO_CONTOURS = "no contours refer to it"
 
 
 @dataclass(frozen=True)
@@ -22,9 +32,17 @@ class AtlasCase:
     names: Mapping[Side, str]
     """The structures that are named outright."""
     path: Path
-    """Its folder or, where it shares a folder with other cases, its image."""
+    """Its folder or, where it shares a folder with other cases, its image. Under a neutral name it does not exist."""
     reviewed: bool = False
     """Whether ParotidSeg's own unedited results count as its contours."""
+    doses: tuple[Path, ...] = ()
+    """Its RTDOSE files, and the images beside it that are named as doses."""
+    series_files: tuple[Path, ...] = ()
+    """Those of `files` that are its CT, if that is DICOM."""
+    series: str = ""
+    """The neutral name of that series, which is the same in every tree."""
+    source: Path | None = None
+    """Where a case with a neutral name lies. It may name the patient."""
 
 
 @dataclass
@@ -55,7 +73,8 @@ def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False)
     files, folders = entries(folder)
     given = read_instructions(names_file(files), Instructions())
     given = Instructions(given.names | dict(names), given.reviewed or reviewed)
-    lister = _Lister(folder)
+    tree = Tree(folder)
+    lister = _Lister(tree)
     if nnunet.is_dataset(folder):
         taken = {parent for path in lister.add_dataset(folder, given) for parent in (path, *path.parents)}
         files = [path for path in files if path not in taken]
@@ -64,26 +83,36 @@ def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False)
         lister.add_sub_folder(path, given)
 
     images = [path for path in files if image_extension(path)]
+    doses = doses_beside(images)
+    images = sorted(set(images).difference(*doses.values()))
     groups = side_by_side(images)
-    dicom = [path for path in files if is_dicom(path)]
-    has_one_scan = not lister.cases and len(groups) + bool(dicom) == 1 and not any(groups.values())
+    dicom = [path for path in files if path in tree.home and path not in tree.not_dicom]
+    dicom = dicom if lister.series.is_case(folder, dicom) else []
+    has_one_scan = (
+        not (lister.cases or doses or lister.series.homeless)
+        and len(groups) + bool(dicom) == 1
+        and not any(groups.values())
+    )
     if has_one_scan and all(path in groups or is_only_contours(path) for path in images):
-        lister = _Lister(folder)  # The folder is itself a case: no contours are named after some other scan.
-        lister.add_folder_case(folder, files_under(folder), given)
+        lister = _Lister(tree)  # The folder is itself a case: no contours are named after some other scan.
+        lister.add_folder_case(folder, files_under(folder), given, whole_tree=True)
         return lister.listing()
     legend = list(filter(nnunet.is_description, files))
     for image, companions in groups.items():
-        lister.add(stem(image), [image, *companions, *legend], given, image)
+        lister.add(stem(image), [image, *companions, *legend], given, image, doses=tuple(doses.get(image, ())))
     if dicom:
         lister.add_folder_case(folder, dicom, given)
-    used = {names_file(files), *(path for case in lister.cases for path in case.files)}
-    lister.pass_over_files([path for path in files if path not in used])
+    lister.add_homeless(given)
+    used = {names_file(files), *(path for case in lister.cases for path in (*case.files, *case.doses))}
+    lister.pass_over_files([path for path in files if path in tree.not_dicom and path not in used])
+    lister.pass_over_dicom()
     return lister.listing()
 
 
 class _Lister:
-    def __init__(self, atlas: Path) -> None:
-        self._atlas = atlas
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._atlas, self.series = tree, tree.folder, AtlasSeries(tree)
+        self._given: dict[Path, Instructions] = {}
         self.cases: list[AtlasCase] = []
         self._passed_over: list[str] = []
 
@@ -92,8 +121,33 @@ class _Lister:
         cases = (replace(case, name=name) for case, name in zip(self.cases, unique_names(choices), strict=True))
         return Listing(sorted(cases, key=lambda case: case.name), self._passed_over)
 
-    def add(self, name: str, files: list[Path], given: Instructions, path: Path) -> None:
-        self.cases.append(AtlasCase(name, tuple(with_voxel_files(files)), given.names, path, given.reviewed))
+    def add(self, name: str, files: list[Path], given: Instructions, path: Path, doses: tuple[Path, ...] = ()) -> None:
+        self.cases.append(AtlasCase(name, tuple(with_voxel_files(files)), given.names, path, given.reviewed, doses))
+
+    def add_homeless(self, given: Instructions) -> None:
+        for scan in self.series.homeless:
+            own = next((self._given[home] for home in scan.homes if home in self._given), given)
+            self.add(scan.name, [*scan.files, *scan.contours], own, scan.first.path.parent, tuple(scan.doses))
+            self._set_series(scan, scan.files, is_neutral=True)
+
+    def _set_series(self, scan: "Series", files: list[Path], *, is_neutral: bool) -> None:
+        case = replace(self.cases[-1], series_files=tuple(files), series=scan.name)
+        neutral = replace(case, name=scan.name, path=self._atlas / scan.name, source=case.path)
+        self.cases[-1] = neutral if is_neutral else case
+
+    def pass_over_dicom(self) -> None:
+        """Whatever the cases leave of the tree's DICOM and zip files."""
+        tree, used = self._tree, {path for case in self.cases for path in (*case.files, *case.doses)}
+        cases = {case.series for case in self.cases}
+        for series in tree.every_series:
+            if series.name not in cases and (series.first.path not in used or not series.why_no_scan):
+                self._pass_over(series.first.path, f"with the rest of its series, {series.why_no_scan or _NO_CONTOURS}")
+        for path, reason in (tree.orphans | tree.faults).items():
+            if path not in used:
+                self._pass_over(path, reason)
+        for archive in filter(is_zip, tree.files):
+            if count := sum(path in tree.not_dicom and not is_document(path) for path in tree.files[archive]):
+                self._pass_over(archive, f"{count} of its files, since only DICOM is read inside a zip file")
 
     def add_sub_folder(self, folder: Path, given: Instructions) -> None:
         own = entries(folder)[0]
@@ -103,20 +157,32 @@ class _Lister:
             self.pass_over_files(list(_unread_names_files(own, folder)))
             return
         files = files_under(folder, [self._atlas])
-        if suggests_contours(folder.name) and files and not _may_hold_scan(files):
+        self._given[folder] = given
+        if not self.series.is_case(folder, files):
+            rest = [path for path in files if path in self._tree.not_dicom and not is_document(path)]
+            self.pass_over_files([*rest, *_unread_names_files(files, folder)])
+        elif suggests_contours(folder.name) and files and not _may_hold_scan(files):
             self._pass_over(folder, "it holds contours, and no scan")
         else:
             self.add_folder_case(folder, files, given)
 
-    def add_folder_case(self, folder: Path, files: list[Path], given: Instructions) -> None:
+    def add_folder_case(
+        self, folder: Path, files: list[Path], given: Instructions, *, whole_tree: bool = False
+    ) -> None:
         content = [path for path in files if not is_document(path) and not is_like_names_file(path)]
         if not content:
             self._pass_over(folder, "it holds no scan")
             return
         name = folder.name if folder.name not in ("", "..") else folder.resolve().name
-        self.add(name, content + list(filter(nnunet.is_description, files)), given, folder)
+        tree, scan = self._tree, self.series.of_home.get(folder)
+        doses = tree.doses(folder if whole_tree or folder != self._atlas else None, scan)
+        own = self.series.files_of(folder, content)
+        self.add(name, list(dict.fromkeys([*own, *filter(nnunet.is_description, files)])), given, folder, doses)
+        if scan:
+            is_neutral = tree.giveaways(codes=bool(self.series.homeless)).are_in(name)
+            self._set_series(scan, [path for path in scan.files if tree.home[path] == folder], is_neutral=is_neutral)
         images = set(with_voxel_files([path for path in content if image_extension(path)]))
-        unknown = [path for path in content if path not in images and not is_dicom(path)]
+        unknown = [path for path in content if path not in images and path in tree.not_dicom]
         self.pass_over_files([*unknown, *_unread_names_files(files, folder)])
 
     def add_dataset(self, folder: Path, given: Instructions) -> set[Path]:
@@ -134,6 +200,8 @@ class _Lister:
                 reason = f"only a plain text file named {NAMES_FILE}, in the atlas's or a case's own folder, is read"
             elif is_contours(path):
                 reason = "it holds contours, and is not named after a scan beside it"
+            elif image_extension(path):
+                reason = "it lies among several CT series; give it a folder with its own scan"
             else:
                 reason = "it is not DICOM, NRRD, NIfTI or MetaImage"
             self._pass_over(path, reason)

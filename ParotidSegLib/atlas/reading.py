@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from ..io.file_roles import holds_labels, is_label_name, is_other_modality, prefixes
 from ..io.listing import image_extension, stem
 from ..io.provenance import Origin
-from ..io.scan import Scan, dicom_headers, read_scan, scan_among
+from ..io.scan import Scan, dicom_headers, of_series, read_scan, scan_among
 from ..io.structures.choice import choose_glands, inventory
 from ..io.structures.label_file import is_of_another_scan
 from ..io.structures.mask_files import ContourImage
@@ -45,7 +45,7 @@ class ContouredCase:
 def read_case(case: AtlasCase, *, own_if_alone: bool = False) -> ContouredCase:
     """With `own_if_alone`, ParotidSeg's unedited result counts on a side that has no other contour."""
     scan, structures = read_case_scan(case)
-    structures += _image_structures(case, scan)
+    structures += image_structures(case, scan)
     choice = choose_glands(
         structures, case.names, scan.volume.grid, own_results=case.reviewed, own_if_alone=own_if_alone
     )
@@ -75,19 +75,21 @@ def read_case(case: AtlasCase, *, own_if_alone: bool = False) -> ContouredCase:
 
 def read_case_scan(case: AtlasCase) -> tuple[Scan, list[Structure]]:
     """The CT, and the structures that DICOM files have on it."""
-    if not case.path.is_dir():
+    if not (case.series_files or case.path.is_dir()):
         return read_scan(case.path), []
-    if not (headers := dicom_headers(case.files)):
+    if not (headers := of_series(dicom_headers(case.files), case.series_files)):
         return scan_among(case.files, headers, case.path), []
-    from ..io.dicom.structures import dicom_structures, series_choosers
+    from ..io.dicom.series import contour_files
+    from ..io.dicom.structures import dicom_structures
 
-    scan = scan_among(case.files, headers, case.path, contours=series_choosers(headers))
+    contours = contour_files(headers) if case.series_files else []
+    scan = scan_among(case.files, headers, case.source or case.path, contours=contours)
     return scan, dicom_structures(headers, scan)
 
 
-def _image_structures(case: AtlasCase, scan: Scan) -> list[Structure]:
+def image_structures(case: AtlasCase, scan: Scan) -> list[Structure]:
     """Each of the case's other images is a segmentation, a label map, or the mask of one structure."""
-    starts = [*prefixes(scan.files[0]), case.name]
+    starts = [*prefixes(scan.files[0]), case.name, *([case.source.name] if case.source else [])]
     images = [ContourImage(path, starts) for path in case.files if image_extension(path) and path not in scan.files]
     images = [image for image in images if not image.is_probability]
     wanted = {folded(name) for name in case.names.values()}

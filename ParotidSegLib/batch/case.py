@@ -7,7 +7,7 @@ from .. import __version__
 from ..alignment.region import NoHead
 from ..files import atomic, clear_partials, remove
 from ..io.hounsfield import NotCT
-from ..io.labels import write_labels
+from ..io.labels import structure_names, write_labels
 from ..io.listing import entries
 from ..io.outputs import check_output, marked_png
 from ..io.scan import Scan
@@ -49,6 +49,7 @@ class Order:
     sides: tuple[Side, ...]
     names: dict[Side, str]
     overwrite: bool
+    add_to_sets: bool
 
     @property
     def recipe(self) -> Recipe:
@@ -67,7 +68,7 @@ class Outcome:
     glands: list[GlandReport] = field(default_factory=list)
     error: str = ""
     """The whole message, for the user's own screen."""
-    facts: Facts = Facts()
+    facts: Facts = field(default_factory=Facts)
 
 
 _in_use: dict[str, Model] = {}
@@ -93,6 +94,8 @@ class _Job:
         self.folder = order.out / case.name
         self.inputs: list[Path] = []
         self._scan: Scan | None = None
+        self.recipe = order.recipe
+        self.add_to: Path | None = None
 
     def run(self) -> Outcome:
         self.inputs = self.case.input_files(self.order.out)
@@ -100,13 +103,18 @@ class _Job:
         self.folder = self._own_folder(input_digest)
         clear_partials(self.folder)
         record = self._record_of_this_scan(input_digest)
+        if self.order.add_to_sets and self.case.contours:
+            from ..io.dicom.existing_set import choose_set
+
+            self.add_to = choose_set(self.case.contours, self.scan())
+            self.recipe = replace(self.recipe, added_to=digest_of([self.add_to]) if self.add_to else "")
         if record and self._is_done(record):
             if record != Record.read(self.folder):
                 record.write(self.folder)
             return self._outcome(SKIPPED, record)
         ours = record.unedited(self.folder) | {RECORD} if record else set()
         for name in {self.order.labels_name, PREVIEW, RECORD} - ours:
-            check_output(self.folder / name, overwrite=self.order.overwrite, inputs=self.inputs)
+            check_output(self.folder / name, overwrite=self.order.overwrite, inputs=self.inputs, add_to=self.add_to)
         return self._outcome(DONE, self._segment(record, input_digest))
 
     def without_result(self, status: str, error: str) -> Outcome:
@@ -147,7 +155,7 @@ class _Job:
 
     def _is_done(self, record: Record) -> bool:
         """Edited labels outlast an upgrade of ParotidSeg, which brings a model that the user did not ask for."""
-        order, wanted = self.order, self.order.recipe
+        order, wanted = self.order, self.recipe
         if order.overwrite or order.labels_name not in record.files:
             return False
         if order.labels_name in record.edited(self.folder):
@@ -161,11 +169,11 @@ class _Job:
         order, scan = self.order, self.scan()
         result = segment(scan, order.model, sides=order.sides)
         with atomic(self.folder / order.labels_name) as labels, atomic(self.folder / PREVIEW) as preview:
-            write_labels(labels, result.labels, scan, dicom_seg=order.dicom_seg, names=order.names)
+            write_labels(labels, result.labels, scan, dicom_seg=order.dicom_seg, names=order.names, add_to=self.add_to)
             preview.write_bytes(marked_png(preview_png(scan.volume, result.masks), result.mark))
-            other_formats = earlier.files if earlier and earlier.recipe == order.recipe else {}
+            other_formats = earlier.files if earlier and earlier.recipe == self.recipe else {}
             record = Record(
-                order.recipe,
+                self.recipe,
                 settings=asdict(order.model.settings),
                 input=input_digest,
                 files=other_formats | {path.name: digest_of([path]) for path in (labels, preview)},
@@ -185,7 +193,7 @@ class _Job:
         in_the_way = {name for name in (self.order.labels_name, PREVIEW) if (self.folder / name).exists()}
         if earlier is None:
             in_the_way |= {RECORD} if (self.folder / RECORD).exists() else set()
-        elif earlier.recipe != self.order.recipe:
+        elif earlier.recipe != self.recipe:
             in_the_way |= ours
         if in_the_way - ours or (in_the_way and earlier and earlier.recipe.version != __version__):
             set_aside(self.folder, in_the_way, EARLIER)
@@ -200,6 +208,13 @@ class _Job:
         lines = [*self.case.notes, *remarks(self.folder, record)]
         if self.folder.name != self.case.name:
             lines.insert(0, f"this is {self.case.name}, whose name was taken by a scan from another folder")
+        if record and self.add_to:
+            names = structure_names(self.order.names, add_to=self.add_to)
+            lines.append(
+                f"added to a copy of its structure set as {' and '.join(map(names.__getitem__, self.order.sides))}"
+            )
+        elif record and self.order.add_to_sets:
+            lines.append("it has no structure set to add to, so the glands are in a new one")
         if record and record.recipe.version != __version__:
             lines.append(f"it was made by version {record.recipe.version}, and stays because it was edited")
         return lines

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import ParotidSegError
-from ..io.file_roles import doses_beside, is_contours, is_named_dose
+from ..io.file_roles import doses_beside, is_contours
 from ..io.images.image_file import with_voxel_files
 from ..io.listing import files_under, image_extension, is_document, unread_format
 from ..io.tree import Tree
@@ -30,7 +30,7 @@ class Remainder:
     """Fit to share."""
     fault: str = ""
     """The whole message, if it cannot be read."""
-    facts: Facts = Facts()
+    facts: Facts = field(default_factory=Facts)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def list_batch(folder: Path, out: Path | None = None, earlier_names: Mapping[str
     taken = {case.name for case in cases}
     for one in sorted(_remainders(tree, cases, names, out), key=lambda one: one.path):
         name = one.path.name + "/" * one.path.is_dir()
-        if names.is_archive or one.path.parent != folder or names.gives_away(name) or name in remainders:
+        is_dicom = one.path in tree.home and one.path not in tree.not_dicom  # whose names are not the user's choice
+        if names.is_archive or is_dicom or one.path.parent != folder or names.gives_away(name) or name in remainders:
             name = next(name for name in numbered if name not in taken)
         remainders[name] = one
     if not cases and not any(one.fault for one in remainders.values()):
@@ -84,7 +85,7 @@ def _holds_image(files: list[Path]) -> bool:
 
 
 def _image_case(tree: Tree, path: Path, names: Names, doses: list[Path]) -> Case:
-    doses = tree.doses_of_image(path) if path.is_dir() else doses
+    doses = list(tree.doses(path, None)) if path.is_dir() else doses
     name = names.of_image[path]
     return Case(name, path, doses=tuple(doses), is_neutral=name in names.neutral)
 
@@ -103,7 +104,7 @@ def _series_case(tree: Tree, scan: "Series", names: Names, near_damage: set[Path
         own or files[0],
         tuple(files),
         tuple(scan.contours),
-        (*scan.doses, *filter(is_named_dose, tree.files[own] if own else [])),
+        tree.doses(own, scan),
         _facts(scan),
         tuple(notes),
         name in names.neutral,
@@ -121,9 +122,8 @@ def _remainders(tree: Tree, cases: list[Case], names: Names, out: Path | None) -
     """All but the series. What lies in a case's own folder is that case's to report."""
     own = {case.path for case in cases}
     doses = {dose for case in cases for dose in case.doses}
-    used = {*with_voxel_files([path for path in tree.files[tree.folder] if image_extension(path)])} - {
-        path for path in tree.files[tree.folder] if image_extension(path) and path not in own and path not in doses
-    }
+    images = [path for path in tree.files[tree.folder] if image_extension(path)]
+    used = set(with_voxel_files(images)) - (set(images) - own - doses)
     for path, fault in tree.faults.items():
         if tree.home.get(path) not in own or not tree.home[path].is_dir():
             yield Remainder(path, shareable(fault, path, is_named=False), fault)

@@ -24,15 +24,15 @@ class Names:
         self._tree, self._out = tree, out
         self.own_folders: dict[Series, Path] = {}
         for home in tree.folders:
-            if scan := tree.only_scan(home):
-                if earlier.get(scan.name) == home.name or scan not in self.own_folders:
-                    self.own_folders[scan] = home
+            scan = tree.only_scan(home)
+            if scan and (earlier.get(scan.name) == home.name or scan not in self.own_folders):
+                self.own_folders[scan] = home
         self.first_version_inputs: dict[Series, str] = {}
         self.of_image, plain = self._after_paths(images)
         self.is_archive = self._hides_codes = any(scan not in plain for scan in tree.scans)
         self.neutral: set[str] = set()
 
-        kept = self._of_first_version(plain, earlier) | self._still_fitting(earlier)
+        kept = self._of_first_version(plain) | self._still_fitting(earlier)
         taken = {name.casefold() for name in kept.values()}
         self.of_series: dict[Series, str] = {}
         for scan in tree.scans:
@@ -75,12 +75,10 @@ class Names:
                 kept.setdefault(name, scan)
         return {scan: name for name, scan in kept.items()}
 
-    def _of_first_version(self, plain: "Mapping[Series, str]", earlier: Mapping[str, str]) -> "dict[Series, str]":
+    def _of_first_version(self, plain: "Mapping[Series, str]") -> "dict[Series, str]":
         """Version 0.1.0 kept no list of series. Its digest of a whole folder shows which of them it read."""
         tree, kept = self._tree, {}
         for scan in tree.scans:
-            if scan.name in earlier:
-                continue
             home = self.own_folders.get(scan) or next((home for home, whole in scan.homes.items() if whole), None)
             if home is None:
                 continue
@@ -97,7 +95,7 @@ class Names:
         """From the folder as it is, where contours chose among its series, or as it was before the others came."""
         tree = self._tree
         others = [one for one in tree.scans_in[home] if one is not scan]
-        theirs = {path for one in others for path in (*one.files, *one.contours, *one.doses, *one.related)}
+        theirs = {path for one in others for path in (*one.files, *one.linked)}
         lists = [[path for path in tree.files[home] if path not in theirs]]
         if is_named or (scan.contours and not any(one.contours for one in others)):
             lists.append(tree.files[home])

@@ -41,6 +41,8 @@ class Recipe:
     structures: dict[str, str]
     """The name of each gland that was asked for, by its side's word."""
     dicom_seg: bool
+    added_to: str = ""
+    """The digest of the structure set that the result is a copy of."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Record:
     source: str = ""
     """A key of the batch's folder of scans."""
     notes: list[str] = field(default_factory=list)
-    facts: Facts = Facts()
+    facts: Facts = field(default_factory=Facts)
 
     def write(self, folder: Path) -> None:
         values = asdict(self)
@@ -81,7 +83,8 @@ class Record:
         """None if there is none that we understand. All files in the folder then count as the user's."""
         try:
             values = dict(json.loads((folder / RECORD).read_bytes()))
-            recipe = Recipe(*(values.pop(key) for key in ("version", "model", "structures", "dicom_seg")))
+            required = [values.pop(key) for key in ("version", "model", "structures", "dicom_seg")]
+            recipe = Recipe(*required, values.pop("added_to", ""))
             glands = [GlandReport(**gland) for gland in values.pop("glands")]
             facts = Facts(**values.pop("facts", {}))
             return cls(recipe, files=dict(values.pop("files")), glands=glands, facts=facts, **values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..errors import ParotidSegError
+from ..errors import ParotidSegError, UsageError
 from ..io.labels import check_format, structure_names
 from ..io.zips import close_archives
 from ..model import BUILTIN_FILE, Model, load_model
@@ -36,7 +36,14 @@ class Batch:
     """Making one lists the scans and refuses a wrong folder or format, before any model is trained for it."""
 
     def __init__(
-        self, folder: Path | str, out: Path | str, *, extension: str, dicom_seg: bool, overwrite: bool
+        self,
+        folder: Path | str,
+        out: Path | str,
+        *,
+        extension: str,
+        dicom_seg: bool,
+        overwrite: bool,
+        add_to_sets: bool = False,
     ) -> None:
         folder, out = Path(folder).absolute(), Path(out).absolute()
         if folder.resolve() == out.resolve():
@@ -45,10 +52,20 @@ class Batch:
             raise ParotidSegError(f"the output {out} is a file; give a folder")
         check_replaceable(out, overwrite)
         labels_name, source = f"labels.{extension}", checksum(os.fsencode(folder.resolve()))[:_SOURCE_DIGITS]
+        if add_to_sets and (extension != "dcm" or dicom_seg):
+            raise UsageError("--add-to-sets writes an RTSTRUCT; pass --format dcm, and not --dicom-seg")
         check_format(Path(labels_name), dicom_seg=dicom_seg)
         self._register = Register.read(out)
         self._listing = list_batch(folder, out, self._register.cases)
-        self._order = partial(Order, out, source, labels_name=labels_name, dicom_seg=dicom_seg, overwrite=overwrite)
+        self._order = partial(
+            Order,
+            out,
+            source,
+            labels_name=labels_name,
+            dicom_seg=dicom_seg,
+            overwrite=overwrite,
+            add_to_sets=add_to_sets,
+        )
 
     def run(
         self,
@@ -86,6 +103,7 @@ def run_batch(
     cut: float | None = None,
     extension: str = "nrrd",
     dicom_seg: bool = False,
+    add_to_sets: bool = False,
     sides: Collection[Side] = tuple(Side),
     names: Mapping[Side, str] | None = None,
     jobs: int | None = None,
@@ -98,7 +116,7 @@ def run_batch(
     `notify` is told if an earlier summary was kept under another name, or could not be replaced.
     """
     batch, model = (
-        Batch(folder, out, extension=extension, dicom_seg=dicom_seg, overwrite=overwrite),
+        Batch(folder, out, extension=extension, dicom_seg=dicom_seg, overwrite=overwrite, add_to_sets=add_to_sets),
         load_model(model_file),
     )
     return batch.run(model if cut is None else model.with_cut(cut), sides, names, jobs, progress, notify).outcomes

@@ -3,13 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..io.file_roles import is_contours
 from ..io.images.image_file import image_files, with_voxel_files
 from ..io.listing import files_under, image_extension, is_dicom, is_document, is_litter, unread_format
-from ..io.scan import Scan, dicom_headers, read_scan, scan_among
+from ..io.scan import Scan, dicom_headers, of_series, read_scan, scan_among
 from .record import Facts
 
 
@@ -24,7 +24,7 @@ class Case:
     """The structure sets and segmentations that refer to that series."""
     doses: tuple[Path, ...] = ()
     """Its RTDOSE files, and the images beside it that are named as doses."""
-    facts: Facts = Facts()
+    facts: Facts = field(default_factory=Facts)
     notes: tuple[str, ...] = ()
     is_neutral: bool = False
     """Whether its name is one that ParotidSeg made, which no other scan has."""
@@ -45,8 +45,7 @@ class Case:
     def read(self, inputs: list[Path]) -> Scan:
         if not (self.series_files or self.path.is_dir()):
             return read_scan(self.path)
-        own = set(self.series_files)
-        return scan_among(inputs, [file for file in dicom_headers(inputs) if not own or file.path in own], self.path)
+        return scan_among(inputs, of_series(dicom_headers(inputs), self.series_files), self.path)
 
     def unread(self, scan: Scan, out: Path) -> list[str]:
         """A note of what the case's folder holds beside the scan."""

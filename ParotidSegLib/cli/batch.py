@@ -14,6 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_output(parser, "OUT", "the folder for the results")
     formats = ("nrrd", "seg.nrrd", "nii.gz", "mha", "dcm")
     parser.add_argument("--format", choices=formats, default="nrrd", help="the labels' format (default: nrrd)")
+    parser.add_argument(
+        "--add-to-sets",
+        action="store_true",
+        help="with --format dcm, add the glands to a copy of each CT's structure set",
+    )
     parser.add_argument("--jobs", type=options.count, help="scans at a time (default: one a core)")
     options.add_side(parser)
     options.add_label_options(parser)
@@ -28,7 +33,12 @@ def run(arguments: Namespace, console: Console) -> None:
     if arguments.atlas and out.resolve().is_relative_to(arguments.atlas.resolve()):
         raise ParotidSegError(f"the output {out} lies in the atlas; choose a folder outside it")
     batch = Batch(
-        arguments.folder, out, extension=arguments.format, dicom_seg=arguments.dicom_seg, overwrite=arguments.overwrite
+        arguments.folder,
+        out,
+        extension=arguments.format,
+        dicom_seg=arguments.dicom_seg,
+        overwrite=arguments.overwrite,
+        add_to_sets=arguments.add_to_sets,
     )
     model, progress = options.ModelSource(arguments).load(console)
     finished = batch.run(model, options.sides(arguments), names, arguments.jobs, progress, console.note)

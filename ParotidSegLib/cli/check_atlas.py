@@ -26,7 +26,11 @@ def run(arguments: Namespace, console: Console) -> None:
     for case in cases:
         glands = ("left", case.left, case.left_ml), ("right", case.right, case.right_ml)
         matches = (f"{side} {name} ({ml:.1f} ml)" if name else f"no {side} gland" for side, name, ml in glands)
-        lines += [f"{case.name}: {', '.join(matches)}", *(f"    problem: {problem}" for problem in case.problems)]
+        source = f" (in {found})" if (found := atlas.cases[case.name].source) else ""
+        lines += [
+            f"{case.name}{source}: {', '.join(matches)}",
+            *(f"    problem: {problem}" for problem in case.problems),
+        ]
     lines += atlas.passed_over
     lines.append(f"{len(cases)} cases, {sum(bool(case.problems) for case in cases)} with problems")
     values = CheckAtlasResult(cases=[cast(CaseResult, vars(case)) for case in cases], passed_over=atlas.passed_over)

@@ -31,11 +31,12 @@ def is_other_modality(name: str) -> bool:
     return not _OTHER_IMAGE_WORDS.isdisjoint(words(name))
 
 
-def is_named_dose(path: Path) -> bool:
-    """Whether an image's name says "dose", and not as that of a dose's mask does."""
-    return bool(image_extension(path) and _DOSE_WORDS.intersection(words(stem(path)))) and not suggests_contours(
-        path.name
-    )
+def is_named_dose(path: Path, case: Path | None = None) -> bool:
+    """Whether an image's name, or its folder inside a case, says "dose", and not as that of a dose's mask does."""
+    if not image_extension(path):
+        return False
+    name = str(path.relative_to(case)).removeprefix(case.name) if case else path.name
+    return not (_DOSE_WORDS.isdisjoint(words(name)) or suggests_contours(name))
 
 
 def is_only_contours(path: Path) -> bool:
@@ -108,11 +109,10 @@ def doses_beside(images: Sequence[Path]) -> dict[Path, list[Path]]:
     """Of the images of one folder, the doses by the scan that they are named after: `p1_dose` is of `p1`."""
     scans = defaultdict(list)
     for path in images:
-        if not is_named_dose(path):
-            for prefix in {folded(prefix) for prefix in prefixes(path)}:
-                scans[prefix].append(path)
+        for prefix in {folded(prefix) for prefix in prefixes(path)}:
+            scans[prefix].append(path)
     doses = defaultdict(list)
-    for path in filter(is_named_dose, images):
+    for path in images:
         owners = next(
             (scans.get(start, []) for start, rest in _splits(path).items() if rest.lower() in _DOSE_WORDS), []
         )

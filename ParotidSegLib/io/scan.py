@@ -94,6 +94,12 @@ def dicom_headers(files: Sequence[Path]) -> "list[DicomFile]":
     return [read_header(path) for path in paths]
 
 
+def of_series(headers: "Sequence[DicomFile]", series_files: Sequence[Path]) -> "list[DicomFile]":
+    """Without the slices of other series, if the files of one are given."""
+    own = set(series_files)
+    return [file for file in headers if not own or file.path in own or not file.is_ct_slice]
+
+
 def scan_among(
     files: Sequence[Path],
     headers: "Sequence[DicomFile]",

@@ -52,11 +52,20 @@ class Tree:
         scans = self.scans_in.get(home, [])
         return scans[0] if len(scans) == 1 and scans[0].homes[home] else None
 
-    def doses_of_image(self, home: Path) -> list[Path]:
-        """Nothing can refer to a scan that is an image file, so the doses in its folder are its own."""
-        files = self.files[home]
-        orphans = dicom_headers([path for path in files if path in self.orphans])
-        return [*(file.path for file in orphans if file.modality == "RTDOSE"), *filter(is_named_dose, files)]
+    def doses(self, home: Path | None, scan: "Series | None") -> tuple[Path, ...]:
+        """Those of a case, which has a folder of its own, or a series, or both.
+
+        Nothing can refer to an image file, so the doses in its folder are its own. Beside a series that has none, a
+        dose of another frame of reference is given too, for the case to say why it is not measured.
+        """
+        files, own = self.files[home] if home else [], scan.doses if scan else []
+        strays = [] if own else dicom_headers([path for path in files if path in self.orphans])
+        strays = [file for file in strays if file.modality == "RTDOSE"]
+        if scan:
+            from .dicom.series import drawn_on
+
+            strays = [file for file in strays if not drawn_on(file, scan.first)]
+        return *own, *(file.path for file in strays), *(path for path in files if is_named_dose(path, home))
 
     def giveaways(self, *, codes: bool) -> Giveaways:
         """Of every patient in the tree."""

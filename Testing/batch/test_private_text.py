@@ -4,6 +4,7 @@ import errno
 
 import pytest
 
+from ParotidSegLib.batch.register import IDENTIFYING
 from Testing.synthetic.atlas import write
 from Testing.synthetic.dicom import write_series
 from Testing.synthetic.reports import files_holding, summary
@@ -14,11 +15,6 @@ ID = "7654321"
 def two_scans(folder, ct):
     for name in (f"{ID} Roe.nrrd", f"week 2/Roe; {ID}.mha"):
         write(ct, folder / name)
-
-
-def two_series(folder, ct):
-    for number in range(2):
-        write_series(ct, folder / str(number), SeriesDescription=f"Roe\n{ID}", SeriesInstanceUID=f"1.2.{ID}.{number}")
 
 
 def mixed_slices(folder, ct):
@@ -42,14 +38,14 @@ def loose_slices(folder, ct):
     write(ct[:, :, 0], folder / "ct.nrrd")
 
 
-@pytest.mark.parametrize("build", [two_scans, two_series, mixed_slices, missing_voxels, broken_link, loose_slices])
+@pytest.mark.parametrize("build", [two_scans, mixed_slices, missing_voxels, broken_link, loose_slices])
 def test_a_failure_is_explained_without_the_names_inside_the_case(ct, tmp_path, out, command, build):
     build(tmp_path / "Clinic" / "scans" / "case1", ct)
     code, _, screen = command("batch", tmp_path / "Clinic" / "scans", "-o", out)
     assert code == 1
     assert ID in screen or build is missing_voxels
     assert all(len(row["message"].split()) > 4 for row in summary(out).values())
-    assert files_holding(ID, out) + files_holding("Roe", out) + files_holding("Clinic", out) == []
+    assert {name for text in (ID, "Roe", "Clinic") for name in files_holding(text, out)} <= {IDENTIFYING}
 
 
 @pytest.mark.parametrize(

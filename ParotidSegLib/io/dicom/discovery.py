@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +30,7 @@ class Image(NamedTuple):
     place: str
     """The same for a copy of it."""
     frames: int
+    study_uid: str
 
 
 @dataclass(eq=False, repr=False)
@@ -49,6 +51,10 @@ class Series:
     def files(self) -> list[Path]:
         return [*(image.path for image in self.images), *self.damaged]
 
+    @property
+    def linked(self) -> list[Path]:
+        return [*self.contours, *self.doses, *self.related]
+
     @cached_property
     def person(self) -> Person:
         return person_of(self.first)
@@ -58,9 +64,13 @@ class Series:
         return other_numbers(self.first)
 
     @property
+    def frame_uid(self) -> str:
+        return text(self.first.header, "FrameOfReferenceUID")
+
+    @property
     def visit(self) -> tuple[str, ...]:
         """What the series of one sitting share, unless an anonymiser's `variant` shows that its UIDs mean nothing."""
-        uids = [text(self.first.header, keyword) for keyword in ("StudyInstanceUID", "FrameOfReferenceUID")]
+        uids = self.images[0].study_uid, self.frame_uid
         return (*uids, self.variant) if all(uids) else (self.name,)
 
     @cached_property
@@ -80,7 +90,9 @@ class Series:
     @cached_property
     def name(self) -> str:
         """Neutral, and the same wherever the series lies. Without the series' UID it cannot be tested against an ID."""
-        known = json.dumps([*_key(self.first), self.first.modality, self.variant]).encode()
+        known = json.dumps(
+            [*series_key(self.first), self.images[0].study_uid, self.first.modality, self.variant]
+        ).encode()
         return f"{'ct' if self.is_ct else 'series'}-{hashlib.sha256(known).hexdigest()[:_NAME_DIGITS]}"
 
     @cached_property
@@ -121,20 +133,17 @@ def discover(files: Iterable[tuple[Path, Path]]) -> Discovery:
                 links.append(Link.of(file, home))
             else:
                 is_ct = file.is_ct_slice
-                if (key := (*_key(file), is_ct, file.modality)) not in groups:
+                if (key := (*series_key(file), is_ct, file.modality)) not in groups:
                     groups[key] = Series(file, is_ct)
                 place = text(file.header, "ImagePositionPatient") or text(file.header, "SOPInstanceUID") or str(path)
-                groups[key].images.append(Image(path, home, place, file.frame_count))
+                study_uid = sys.intern(text(file.header, "StudyInstanceUID"))
+                groups[key].images.append(Image(path, home, place, file.frame_count, study_uid))
         except ParotidSegError as error:
             found.faults[path] = str(error)
     found.series = [part for series in groups.values() for part in _different_scans(series)]
     _claim_damaged(found.series, found.faults)
     found.orphans = Links(links, [series for series in found.series if not series.why_no_scan]).attach()
     return found
-
-
-def _key(file: DicomFile) -> tuple[object, ...]:
-    return *series_key(file), text(file.header, "StudyInstanceUID")
 
 
 def _claim_damaged(every: Sequence[Series], faults: dict[Path, str]) -> None:
@@ -150,24 +159,28 @@ def _claim_damaged(every: Sequence[Series], faults: dict[Path, str]) -> None:
             faults.pop(path, None)
 
 
-def _different_scans(series: Series) -> Iterator[Series]:
-    """The series itself, unless two homes hold different images of one place, as careless anonymisers cause."""
+def _different_scans(series: Series) -> list[Series]:
+    """The series itself, unless its homes differ in study or in their images, as after a careless anonymiser."""
     by_home = defaultdict(list)
     for image in series.images:
         by_home[image.home].append(image)
-    parts: list[dict[str, list[Image]]] = []
+    by_study: dict[str, list[dict[str, list[Image]]]] = defaultdict(list)
     for images in by_home.values():
+        parts = by_study[images[0].study_uid]
         part = next((part for part in parts if not (series.is_ct and _contradicts(images, part))), None)
         if part is None:
             parts.append(part := {})
         for image in images:
             part.setdefault(image.place, []).append(image)
-    if len(parts) == 1:
-        yield series
-        return
-    for number, part in enumerate(parts):
-        images = [image for copies in part.values() for image in copies]
-        yield Series(read_header(images[0].path), True, images, images[0].home.name if number else "")
+    if sum(map(len, by_study.values())) == 1:
+        return [series]
+    scans = []
+    for parts in by_study.values():
+        for part in parts:
+            images = [image for copies in part.values() for image in copies]
+            variant = images[0].home.name if len(parts) > 1 else ""
+            scans.append(Series(read_header(images[0].path), series.is_ct, images, variant))
+    return scans
 
 
 def _contradicts(images: Sequence[Image], known: dict[str, list[Image]]) -> bool:

@@ -52,7 +52,7 @@ class Links:
         self._by_uid.pop("", None)
         for scan in scans:
             self._by_series[scan.first.series_uid].append(scan)
-            self._by_frame[text(scan.first.header, "FrameOfReferenceUID")].append(scan)
+            self._by_frame[scan.frame_uid].append(scan)
 
     def attach(self) -> dict[Path, str]:
         """Give each file to its scan. Returns those that have none, with the reason."""

@@ -1,6 +1,8 @@
 """The values of CT slices and of dose grids."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,12 +10,14 @@ import numpy as np
 import SimpleITK as sitk
 from pydicom import Dataset, encaps, uid
 
-from ...files import discard, new_folder
+from ...files import clear_partials, discard, new_folder
 from ..itk_calls import itk_path, quiet
 from ..listing import unreadable, unsupported
+from ..zips import Member
 from .file import UNDEFINED_LENGTH, DicomFile, numbers, parsing, read_whole, save
 
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
+_TEMPORARY = "ParotidSeg-"
 _PADDING = -32768
 _PLAIN = ("", uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian)
 _DECODED = (
@@ -70,7 +74,7 @@ class PixelReader:
                 frame = _decoded_frame(file, self._frames(file.path)[file.frame - 1])
                 values = _rescaled(frame.reshape(self._shape), slope, intercept)
             else:
-                values = _decode(file.path, file).reshape(self._shape)
+                values = _decoded_file(file).reshape(self._shape)
             if (element := header.get_item("PixelPaddingValue")) is not None and element.value not in (None, b""):
                 padding = element.value
                 if isinstance(padding, bytes):
@@ -120,10 +124,27 @@ def _decoded_frame(file: DicomFile, data: bytes) -> np.ndarray:
     compressed = file.pixel_length == UNDEFINED_LENGTH
     single.add_new("PixelData", "OB" if compressed else "OW", encaps.encapsulate([data]) if compressed else data)
     single["PixelData"].is_undefined_length = compressed
-    folder = new_folder(Path(tempfile.gettempdir()), "ParotidSeg-", private=True)
-    try:
-        save(path := folder / "frame.dcm", single, file.transfer_syntax)
+    with _private_file() as path:
+        save(path, single, file.transfer_syntax)
         return _decode(path, file)
+
+
+def _decoded_file(file: DicomFile) -> np.ndarray:
+    if not isinstance(file.path, Member):
+        return _decode(file.path, file)
+    with _private_file() as path:
+        path.write_bytes(file.path.read_bytes())
+        return _decode(path, file)
+
+
+@contextmanager
+def _private_file() -> Iterator[Path]:
+    """GDCM reads only from a disk. What a killed process left there goes when the next one needs such a file."""
+    parent = Path(tempfile.gettempdir())
+    clear_partials(parent, _TEMPORARY, also_of_0_1_0=False)
+    folder = new_folder(parent, _TEMPORARY, private=True)
+    try:
+        yield folder / "slice.dcm"
     finally:
         discard(folder)
 

@@ -6,7 +6,6 @@ from ...errors import ParotidSegError
 from ...privacy import quoted
 from ..scan import Scan
 from ..structures.structure import Structure
-from .choice import ct_series
 from .file import DicomFile, parsing, read_whole
 from .rtstruct_reader import read_structure_set
 from .seg_reader import read_segmentation
@@ -17,7 +16,7 @@ def dicom_structures(headers: Sequence[DicomFile], scan: Scan) -> list[Structure
     """Those of every RTSTRUCT and SEG that was drawn on the scan. It is a fault if all were drawn on another."""
     files = contour_files(headers)
     own = [file for file in files if scan.series is None or drawn_on(file, scan.series.slices[0])]
-    foreign = None if own else next(filter(_has_contours, files), None)
+    foreign = None if own else next(filter(has_contours, files), None)
     if foreign and scan.series is not None:
         series_uids, frame_uids = references(foreign)
         kind, theirs, ours = (
@@ -34,13 +33,7 @@ def dicom_structures(headers: Sequence[DicomFile], scan: Scan) -> list[Structure
     return [structure for file in own for structure in readers[file.modality](file.path, scan)]
 
 
-def series_choosers(headers: Sequence[DicomFile]) -> list[DicomFile]:
-    """The files whose contours say which CT a case means. Planning systems give every series an empty set."""
-    files = contour_files(headers)
-    return list(filter(_has_contours, files)) if len(ct_series(headers)) > 1 else files
-
-
-def _has_contours(file: DicomFile) -> bool:
+def has_contours(file: DicomFile) -> bool:
     if file.modality != "RTSTRUCT":
         return True
     with parsing(file.path):
