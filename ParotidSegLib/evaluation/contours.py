@@ -12,7 +12,7 @@ from ..alignment.template import shipped_template
 from ..atlas import nnunet
 from ..atlas.checks import anatomy_fault
 from ..atlas.folder import AtlasCase
-from ..atlas.reading import _image_structures
+from ..atlas.reading import image_structures
 from ..batch.record import EARLIER, OTHER_SCAN
 from ..errors import ParotidSegError
 from ..io.digests import scan_digest
@@ -88,7 +88,7 @@ class ContourFolder:
             _refuse_another_scan(named, scan, self.folder)
         images = list(filter(image_extension, files))
         legend = list(filter(nnunet.is_description, own)) or self._legend
-        structures = _image_structures(AtlasCase(case.name, (*images, *legend), names, self.folder), scan)
+        structures = image_structures(AtlasCase(case.name, (*images, *legend), names, self.folder), scan)
         if headers:
             from ..io.dicom.structures import dicom_structures
 
