@@ -24,6 +24,7 @@ from .provenance import GlandMark, Mark, Origin
 from .scan import Scan
 from .structures.gland import Gland, mark_now, read_gland
 from .structures.label_file import file_structures, read_glands
+from .structures.names import match_side, resembles
 from .structures.seg_nrrd import segment_fields
 
 if TYPE_CHECKING:
@@ -78,9 +79,11 @@ def structure_names(names: Mapping[Side, str] | None = None, *, add_to: Path | N
     They must fit DICOM's ROI Name, whatever the format.
     """
     chosen = {side: (names or {}).get(side, side.structure_name).strip() for side in Side}
-    for name in chosen.values():
+    for side, name in chosen.items():
         if not name.isprintable() or "\\" in name or not 0 < len(name.encode()) <= 64:
             raise ParotidSegError(f"{name!r} cannot name a structure; use 1 to 64 bytes of text without a backslash")
+        if match_side(name) is side.other or (resembles(name, side.other) and not resembles(name, side)):
+            raise ParotidSegError(f"the name {name!r} says {side.other.word}, so it cannot be the {side.word} gland's")
     if chosen[Side.LEFT].casefold() == chosen[Side.RIGHT].casefold():
         raise ParotidSegError(f"both glands are named {chosen[Side.LEFT]!r}; give each its own name")
     return chosen if add_to is None else _existing_set(add_to).free_names(chosen)

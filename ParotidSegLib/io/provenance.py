@@ -24,7 +24,8 @@ TAG = "ParotidSeg"
 """The tag that holds a Slicer segment's mark, which Slicer keeps when it saves."""
 ID_DIGITS = 12
 DIGEST_DIGITS = 10
-_MARK = re.compile(r"ParotidSeg model=(\w*) scan=(\w*)((?: [LR]=[acmACM][0-9a-f]*[*!]?)*)")
+_MARK = re.compile(r"ParotidSeg model=(\w*) scan=([0-9a-f]{0,12})((?: [LR]=[acmACM][0-9a-f]*[*!]?)*)")
+"""Nothing ends a mark, and in a PNG a checksum follows it, so the digest's length is part of the form."""
 _REASONS = re.compile(r"\[(Left|Right)[a-z ,]*: ([^][|\\]{1,900})\]")
 _LOST_REASONS = "The model gave reasons, whose text was lost in a format such as NIfTI."
 

@@ -142,6 +142,10 @@ def skip_a_wide_band(structures):
     del structures.ROIContourSequence[-1].ContourSequence[3:8]
 
 
+def draw_only_the_end_beyond_the_middle(structures):
+    del structures.ROIContourSequence[-1].ContourSequence[5:-1]
+
+
 @pytest.mark.parametrize(
     ("change", "fault"),
     [
@@ -151,6 +155,7 @@ def skip_a_wide_band(structures):
         (with_contour(ContourGeometricType="CLOSED_SPLINE"), "type CLOSED_SPLINE"),
         (with_contour(ContourData=[]), "fewer points than it states"),
         (skip_a_wide_band, "slices were skipped"),
+        (draw_only_the_end_beyond_the_middle, "slices were skipped"),
     ],
 )
 def test_a_gland_that_cannot_be_read_whole_is_refused_and_the_other_is_not(ct, masks, tmp_path, change, fault):

@@ -153,3 +153,9 @@ def test_what_cannot_be_written_is_refused_early(ct, tmp_path, monkeypatch):
 def test_names_that_would_not_survive_are_refused(scan, labels, tmp_path, name):
     with pytest.raises(ParotidSegError, match="name"):
         write_labels(tmp_path / "a.dcm", labels, scan, names={LEFT: name})
+
+
+@pytest.mark.parametrize("name", ["RT PAROTID", "Parotide D", "Parotid_R_AI"])
+def test_a_gland_cannot_be_named_as_the_other(scan, labels, tmp_path, name):
+    with pytest.raises(ParotidSegError, match="says right, so it cannot be the left gland's"):
+        write_labels(tmp_path / "a.dcm", labels, scan, names={LEFT: name})

@@ -172,7 +172,9 @@ def test_a_result_of_another_scan_is_refused_unless_that_was_a_copy(ct, result, 
     assert "for another scan" in read_case(*find_cases(tmp_path / "other", reviewed=True)).faults[LEFT]
 
 
-def test_labels_with_the_scans_voxels_in_another_size_are_another_scans(scan, labels, tmp_path):
+@pytest.mark.parametrize("slices", [20, 18])
+def test_labels_with_the_scans_matrix_in_another_size_are_another_scans(scan, labels, tmp_path, slices):
+    labels = labels[:, :, :slices]
     labels.SetSpacing(np.multiply(labels.GetSpacing(), (1.02, 1.02, 1)))
     path = write(labels, tmp_path / "p1" / "labels.nii.gz")
     with pytest.raises(ParotidSegError, match="another scan, as their voxel size shows"):
@@ -217,6 +219,11 @@ def test_only_an_unedited_result_of_the_same_scan_is_replaced_without_a_copy(ct,
     expected = [store(name, edited(result)).read_bytes(), store(name, as_result(labels, other), other).read_bytes()]
     store(name, result)
     assert [path.read_bytes() for path in sorted((tmp_path / "p1").glob("*.bak"))] == expected
+
+
+def test_the_checksum_of_a_png_is_not_read_as_part_of_its_mark():
+    marks = [Mark(MODEL[:12], f"{number:012x}") for number in range(50)]
+    assert [Mark.parse(marked_png(bytes(33), mark).decode("latin-1")) for mark in marks] == marks
 
 
 def test_a_preview_is_known_as_ours(scan, result, tmp_path):

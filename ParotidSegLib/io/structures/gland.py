@@ -14,6 +14,8 @@ from .structure import Structure
 
 _LEAST_PART = 0.1
 """A smaller share of a gland beyond a wide gap is a stray island, and does not mean that its middle is missing."""
+_BLUNT_END = 0.5
+"""Unless a slice at the gap has this share of the largest one's area: a gland that ends tapers first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class Gland:
     fault: str = ""
     """Why the mask is only part of what was drawn or meant, if it is."""
     has_foreign_grid: bool = False
-    """Whether its file has the scan's number of voxels in another size, as the labels of a like scan have."""
+    """Whether its file has the scan's matrix in voxels of another size, which no crop or resampling gives."""
 
     @property
     def mark(self) -> Mark:
@@ -69,10 +71,7 @@ def read_gland(structure: Structure, side: Side, scan_grid: Grid) -> Gland | Non
         fault = f"the {side.word} gland lies partly outside the scan"
     elif _has_skipped_slices(mask):
         fault = f"the {side.word} gland is not whole: slices were skipped within it"
-    foreign = stored.grid.shape == scan_grid.shape and not np.allclose(
-        np.sort(stored.grid.spacing_mm), np.sort(scan_grid.spacing_mm), rtol=1e-3
-    )
-    reviewed = now.reviewed or structure.approved
+    reviewed, foreign = now.reviewed or structure.approved, _is_foreign(stored.grid, scan_grid)
     return Gland(structure, mask, now.origin, reviewed, is_as_written, filled, fault, foreign)
 
 
@@ -82,6 +81,13 @@ def mark_now(marked: GlandMark, digest: str, *other_digests: str) -> GlandMark:
         return replace(marked, digest=digest)
     origin = Origin.MANUAL if marked.origin is Origin.MANUAL else Origin.CORRECTED
     return replace(marked, origin=origin, digest=digest, reviewed=False)
+
+
+def _is_foreign(grid: Grid, scan_grid: Grid) -> bool:
+    """A clinic's scans share their rows and columns, and differ in their field of view and number of slices."""
+    axes = slice(0 if grid.shape == scan_grid.shape else 1, 3)
+    sizes_mm = np.sort([grid.spacing_mm[axes], scan_grid.spacing_mm[axes]])
+    return grid.shape[1:] == scan_grid.shape[1:] and not np.allclose(sizes_mm[0], sizes_mm[1], rtol=1e-3)
 
 
 def _skips(mask: Volume) -> list[tuple[int, int]]:
@@ -107,8 +113,13 @@ def _fill_skipped_slices(mask: Volume) -> int:
 
 def _has_skipped_slices(mask: Volume) -> bool:
     """Stripes, or a wide gap. One narrow gap in a painted mask is taken as meant."""
-    shares = np.cumsum(mask.array.sum(axis=(1, 2))) / mask.array.sum()
-    inner = [(low, high) for low, high in _skips(mask) if _LEAST_PART < shares[low] < 1 - _LEAST_PART]
+    areas = mask.array.sum(axis=(1, 2))
+    shares = np.cumsum(areas) / areas.sum()
+    inner = [
+        (low, high)
+        for low, high in _skips(mask)
+        if _LEAST_PART < shares[low] < 1 - _LEAST_PART or areas[[low, high]].max() > _BLUNT_END * areas.max()
+    ]
     return len(inner) > 1 or any(not _is_narrow(low, high, mask) for low, high in inner)
 
 
