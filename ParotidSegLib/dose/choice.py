@@ -61,26 +61,18 @@ def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose 
         candidates.append(_Candidate(path, image.why_no_total(name), partial(_read_image, path, name)))
     if not candidates:
         return None
-    totals = [one for one in candidates if not one.why_no_total]
-    others = Counter(one.why_no_total for one in candidates if one.why_no_total)
-    counted = ", ".join(f"{what} ({count})" for what, count in others.items())
-    if len(candidates) == 1 and not totals:
-        raise ParotidSegError(f"{candidates[0].path} is {candidates[0].why_no_total}; {_REMEDY}")
-    if not totals:
-        raise ParotidSegError(f"no dose is a plan's total on this CT, for each is {counted}; {_REMEDY}")
-    notes = [f"doses passed over, each {counted}"] if others else []
-    first, *rest = sorted(totals, key=lambda one: -len(one.plans))
-    rivals = [one for one in rest if not (one.plans and one.plans < first.plans)]
-    if len(first.plans) > 1:
-        parts = f", and {len(rest) - len(rivals)} of its parts were passed over" if len(rivals) < len(rest) else ""
-        notes.append(f"the dose is the sum of {len(first.plans)} plans{parts}")
-    dose = first.read()
-    if not all(_is_copy(one.read(), dose) for one in rivals):
+    total, *copies = _totals(candidates)
+    dose = total.read()
+    if not all(_is_copy(one.read(), dose) for one in copies):
         raise ParotidSegError(
-            f"there are {len(rivals) + 1} doses that may be the total, so none is used; keep one, or export their sum"
-            + "".join(f"\n  {one.path}" for one in (first, *rivals))
+            f"there are {len(copies) + 1} doses that may be the total, so none is used; keep one, or export their sum"
+            + "".join(f"\n  {one.path}" for one in (total, *copies))
         )
-    if not _frame_uid(scan) and not image_extension(first.path):
+    notes = [f"the dose is the sum of {len(total.plans)} plans"] if len(total.plans) > 1 else []
+    if others := [one for one in candidates if one is not total]:
+        kinds = (one.why_no_total or ("the same dose" if one in copies else "a part of the sum") for one in others)
+        notes.append(f"other doses were passed over, each {_counted(kinds)}")
+    if not _frame_uid(scan) and not image_extension(total.path):
         notes.append("the RTDOSE was placed by position: the scan has no frame of reference to check it against")
     return replace(dose, notes=(*dose.notes, *notes))
 
@@ -90,6 +82,27 @@ def read_dose(path: Path | str, scan: Scan) -> Dose:
     if not (dose := choose_dose([Path(path)], scan)):
         raise ParotidSegError(f"{path} is neither an RTDOSE nor a NRRD, NIfTI or MetaImage image; {_REMEDY}")
     return dose
+
+
+def _totals(candidates: Sequence[_Candidate]) -> list[_Candidate]:
+    """The total of the most plans, then each that is no part of it."""
+    totals = sorted((one for one in candidates if not one.why_no_total), key=lambda one: -len(one.plans))
+    if not totals:
+        if len(candidates) == 1:
+            raise ParotidSegError(f"{candidates[0].path} is {candidates[0].why_no_total}; {_REMEDY}")
+        kinds = _counted(one.why_no_total for one in candidates)
+        raise ParotidSegError(f"no dose is a plan's total on this CT, for each is {kinds}; {_REMEDY}")
+    plans = frozenset().union(*(one.plans for one in totals))
+    if plans and (kinds := _counted(one.why_no_total for one in candidates if one.plans - plans)):
+        raise ParotidSegError(
+            f"there are doses of several plans, and another plan has no total, only {kinds}; "
+            "keep one plan's, or export their sum"
+        )
+    return [one for one in totals if not (one.plans and one.plans < totals[0].plans)]
+
+
+def _counted(kinds: Iterable[str]) -> str:
+    return ", ".join(f"{kind} ({count})" for kind, count in Counter(kinds).items())
 
 
 def _may_be_dose(path: Path) -> bool:
@@ -106,7 +119,7 @@ def _dicom_candidates(files: Sequence[Path], scan: Scan) -> list[_Candidate]:
             file.path,
             rtdose.why_no_total(file, _frame_uid(scan)),
             partial(rtdose.read_rtdose, file),
-            frozenset(rtdose.summed_plans(file)),
+            rtdose.summed_plans(file, _frame_uid(scan)),
         )
         for file in rtdose.dose_headers(headers)
     ]

@@ -45,7 +45,7 @@ def why_no_total(file: DicomFile, frame_uid: str | None) -> str:
         if "DVHSequence" in file.header and "Rows" not in file.header:
             return "a DVH without a dose grid"
         raise unreadable(file.path, "it has no pixel data")  # It may be the total, cut short.
-    if frame_uid and text(file.header, "FrameOfReferenceUID") != frame_uid:
+    if _is_elsewhere(file, frame_uid):
         return "in another frame of reference than the CT"
     for keyword, (read, others) in _TERMS.items():
         if (value := text(file.header, keyword).upper()) not in read:
@@ -53,10 +53,11 @@ def why_no_total(file: DicomFile, frame_uid: str | None) -> str:
     return ""
 
 
-def summed_plans(file: DicomFile) -> set[str]:
-    """The UIDs of the plans whose dose it is."""
+def summed_plans(file: DicomFile, frame_uid: str | None) -> frozenset[str]:
+    """The UIDs of the plans whose dose it is, if that is a dose on this CT."""
     with parsing(file.path):
-        return {text(plan, "ReferencedSOPInstanceUID") for plan in file.header.get("ReferencedRTPlanSequence") or []}
+        plans = [] if _is_elsewhere(file, frame_uid) else file.header.get("ReferencedRTPlanSequence") or []
+        return frozenset(text(plan, "ReferencedSOPInstanceUID") for plan in plans) - {""}
 
 
 def read_rtdose(file: DicomFile) -> Dose:
@@ -86,6 +87,10 @@ def read_rtdose(file: DicomFile) -> Dose:
     places = (heights_mm - heights_mm[0]) / spacing_mm
     is_even = np.allclose(places, np.arange(len(places)), rtol=0, atol=1e-3)
     return Dose(Volume(frames, grid), float(scaling[0]), None if is_even else places)
+
+
+def _is_elsewhere(file: DicomFile, frame_uid: str | None) -> bool:
+    return bool(frame_uid) and text(file.header, "FrameOfReferenceUID") != frame_uid
 
 
 def _heights_mm(file: DicomFile, position: np.ndarray, normal: np.ndarray) -> np.ndarray:

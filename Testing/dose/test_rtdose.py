@@ -122,14 +122,18 @@ def test_the_total_is_found_among_beams_copies_and_other_kinds(planned, gland, t
     scan, slice_ = planned
     for name in "ab":
         write_rtdose(tmp_path / f"{name}.dcm", slice_, share(0.5), DoseSummationType="BEAM")
-    write_rtdose(tmp_path / "c.dcm", slice_, share(2), FrameOfReferenceUID="1.2.9")
+    write_rtdose(tmp_path / "c.dcm", slice_, share(2), plans=["1.9"], FrameOfReferenceUID="1.2.9")
     with pytest.raises(ParotidSegError, match=r"a BEAM dose \(2\), in another frame"):
         choose_dose(sorted(tmp_path.iterdir()), scan)
     write_rtdose(tmp_path / "d.dcm", slice_)
     write_rtdose(tmp_path / "e.dcm", slice_, bits=16)
     dose = choose_dose([*sorted(tmp_path.iterdir()), scan.files[0]], scan)
     assert dose.of_gland(gland).mean_dose_gy == pytest.approx(exact_mean_gy(gland), abs=0.002)
-    assert dose.notes == ("doses passed over, each a BEAM dose (2), in another frame of reference than the CT (1)",)
+    passed_over = "a BEAM dose (2), in another frame of reference than the CT (1), the same dose (1)"
+    assert dose.notes == (f"other doses were passed over, each {passed_over}",)
+    write_rtdose(tmp_path / "boost.dcm", slice_, share(0.2), plans=["1.8"], DoseSummationType="BEAM")
+    with pytest.raises(ParotidSegError, match=r"another plan has no total, only a BEAM dose \(1\)"):
+        choose_dose(sorted(tmp_path.iterdir()), scan)
 
 
 def test_of_several_plans_only_their_sum_is_used(planned, gland, tmp_path):
@@ -141,7 +145,7 @@ def test_of_several_plans_only_their_sum_is_used(planned, gland, tmp_path):
     write_rtdose(tmp_path / "sum.dcm", slice_, plans=["1.1", "1.2"])
     dose = choose_dose(sorted(tmp_path.iterdir()), scan)
     assert dose.of_gland(gland).mean_dose_gy == pytest.approx(exact_mean_gy(gland), abs=0.002)
-    assert dose.notes == ("the dose is the sum of 2 plans, and 2 of its parts were passed over",)
+    assert dose.notes == ("the dose is the sum of 2 plans", "other doses were passed over, each a part of the sum (2)")
     write_rtdose(tmp_path / "trial.dcm", slice_, share(0.9), plans=["1.3"])
     with pytest.raises(ParotidSegError, match="2 doses that may be the total"):
         choose_dose(sorted(tmp_path.iterdir()), scan)
