@@ -15,6 +15,7 @@ from .dose.case import measure_doses
 from .dose.choice import doses_by_case
 from .dose.distribution import GlandDose
 from .files import check_output
+from .io.zips import close_archives
 from .privacy import explained, shareable
 from .progress import Notify, Progress, silent
 from .reports.documents import csv_bytes
@@ -94,6 +95,8 @@ def _rows(case: AtlasCase) -> list[Measure]:
         return _measured(case)
     except Exception as error:  # one case must never end the rest
         return [_saying(case, Measure(case.name, status=FAILED), [explained(error)])]
+    finally:
+        close_archives()
 
 
 def _measured(case: AtlasCase) -> list[Measure]:
@@ -104,7 +107,7 @@ def _measured(case: AtlasCase) -> list[Measure]:
     faults, unchecked = _anatomy_faults(content)
     faults |= content.faults
     masks = {side: mask for side, mask in content.glands.items() if side not in faults}
-    doses = measure_doses(case.doses, scan, masks, case.path)
+    doses = measure_doses(case.doses, scan, masks, case.source or case.path)
     of_case += [*scan.notes, *doses.notes]
     of_case += [f"no {side.word} gland was measured" for side in Side if side not in content.glands]
     rows = []
@@ -140,4 +143,5 @@ def _anatomy_faults(content: ContouredCase) -> tuple[dict[Side, str], dict[Side,
 def _saying(case: AtlasCase, row: Measure, lines: Iterable[str | None]) -> Measure:
     said = list(filter(None, lines))
     share = partial(shareable, case=case.path, files=(*case.files, *case.doses))
-    return replace(row, message="; ".join(map(share, said)), details="; ".join(said))
+    place = [f"it lies in {case.source}"] if case.source else []
+    return replace(row, message="; ".join(map(share, said)), details="; ".join([*place, *said]))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .. import __version__
 from ..alignment.region import NoHead
+from ..dose.distribution import GlandDose
 from ..files import atomic, clear_partials, remove
 from ..io.hounsfield import NotCT
 from ..io.labels import structure_names, write_labels
@@ -18,11 +19,13 @@ from ..reports.preview import preview_png
 from ..review import GlandReport
 from ..segmentation import segment
 from ..sides import Side
+from .doses import dose_key, doses_of_labels, doses_of_masks
 from .record import (
     EARLIER,
     OTHER_SCAN,
     PREVIEW,
     RECORD,
+    Doses,
     Facts,
     Recipe,
     Record,
@@ -69,6 +72,8 @@ class Outcome:
     error: str = ""
     """The whole message, for the user's own screen."""
     facts: Facts = field(default_factory=Facts)
+    doses: dict[str, GlandDose] = field(default_factory=dict)
+    """By the side's word."""
 
 
 _in_use: dict[str, Model] = {}
@@ -109,6 +114,7 @@ class _Job:
             self.add_to = choose_set(self.case.contours, self.scan())
             self.recipe = replace(self.recipe, added_to=digest_of([self.add_to]) if self.add_to else "")
         if record and self._is_done(record):
+            record = replace(record, doses=self._current_doses(record))
             if record != Record.read(self.folder):
                 record.write(self.folder)
             return self._outcome(SKIPPED, record)
@@ -164,6 +170,18 @@ class _Job:
             return record.recipe == wanted
         return record.recipe == wanted and all((self.folder / name).exists() for name in (order.labels_name, PREVIEW))
 
+    def _current_doses(self, record: Record) -> Doses:
+        """A dose may have come, changed or gone since, and the labels may have been edited."""
+        labels = self.folder / self.order.labels_name
+        if (key := dose_key(self.case.doses, labels)) == record.doses.key:
+            return record.doses
+        if not key:
+            return Doses()
+        names = structure_names(self.order.names, add_to=self.add_to)
+        found = {gland.side for gland in record.glands if gland.volume_ml}
+        names = {side: name for side, name in names.items() if side.word in found}
+        return doses_of_labels(self.case, self.scan(), labels, names, key, self._shareable)
+
     def _segment(self, earlier: Record | None, input_digest: str) -> Record:
         """The new record is written before the files that it names, so none of ours is ever taken for the user's."""
         order, scan = self.order, self.scan()
@@ -182,6 +200,7 @@ class _Job:
                 source=order.source,
                 notes=self._notes(),
                 facts=self.case.facts,
+                doses=doses_of_masks(self.case, scan, result.masks, dose_key(self.case.doses, labels), self._shareable),
             )
             self._make_room(earlier)
             record.write(self.folder)
@@ -220,7 +239,8 @@ class _Job:
         return lines
 
     def _outcome(self, status: str, record: Record) -> Outcome:
-        return Outcome(self.folder.name, status, "; ".join(self._remarks(record)), record.glands, facts=record.facts)
+        message = "; ".join(self._remarks(record))
+        return Outcome(self.folder.name, status, message, record.glands, facts=record.facts, doses=record.doses.glands)
 
     def _shareable(self, message: str) -> str:
         case = self.case

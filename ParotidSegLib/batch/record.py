@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..dose.distribution import GlandDose
 from ..files import replace, write_bytes
 from ..reports.publishing import unused_path
 from ..review import GlandReport
@@ -57,6 +58,19 @@ class Facts:
 
 
 @dataclass(frozen=True)
+class Doses:
+    key: str = ""
+    """A digest of the dose and the labels that were measured, or "" if the case has no dose."""
+    glands: dict[str, GlandDose] = field(default_factory=dict)
+    """By the side's word."""
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_json(cls, values: dict[str, Any]) -> "Doses":
+        return cls(**values | {"glands": {side: GlandDose(**one) for side, one in values.get("glands", {}).items()}})
+
+
+@dataclass(frozen=True)
 class Record:
     """The fields with a default are those that version 0.1.0 did not write."""
 
@@ -73,6 +87,7 @@ class Record:
     """A key of the batch's folder of scans."""
     notes: list[str] = field(default_factory=list)
     facts: Facts = field(default_factory=Facts)
+    doses: Doses = field(default_factory=Doses)
 
     def write(self, folder: Path) -> None:
         values = asdict(self)
@@ -86,9 +101,9 @@ class Record:
             required = [values.pop(key) for key in ("version", "model", "structures", "dicom_seg")]
             recipe = Recipe(*required, values.pop("added_to", ""))
             glands = [GlandReport(**gland) for gland in values.pop("glands")]
-            facts = Facts(**values.pop("facts", {}))
-            return cls(recipe, files=dict(values.pop("files")), glands=glands, facts=facts, **values)
-        except (OSError, ValueError, KeyError, TypeError):
+            facts, doses = Facts(**values.pop("facts", {})), Doses.of_json(values.pop("doses", {}))
+            return cls(recipe, files=dict(values.pop("files")), glands=glands, facts=facts, doses=doses, **values)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
     def unedited(self, folder: Path) -> set[str]:
@@ -120,6 +135,7 @@ def remarks(folder: Path, record: Record | None) -> list[str]:
         return kept
     return [
         *record.notes,
+        *record.doses.notes,
         *(f"{name} has changed since it was written" for name in sorted(record.edited(folder))),
         *kept,
     ]

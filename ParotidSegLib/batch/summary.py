@@ -27,7 +27,8 @@ _COLUMNS: tuple[str, ...] = (
     *(f"{side.word}_{column}" for side in Side for column in _GLAND_COLUMNS),
     "message",
 )
-_COLUMNS += tuple(asdict(Facts()))
+_DOSE_COLUMNS = ("mean_dose_gy", "median_dose_gy", "v30_percent")
+_COLUMNS += (*asdict(Facts()), *(f"{side.word}_{column}" for side in Side for column in _DOSE_COLUMNS))
 _EARLIER = "from an earlier batch"
 
 
@@ -85,7 +86,12 @@ def _earlier_results(out: Path, source: str, outcomes: Sequence[Outcome]) -> lis
     listed = {(out / case.name).resolve() for case in outcomes if case.status != PASSED_OVER}
     return [
         Outcome(
-            folder.name, SKIPPED, "; ".join([_EARLIER, *remarks(folder, record)]), record.glands, facts=record.facts
+            folder.name,
+            SKIPPED,
+            "; ".join([_EARLIER, *remarks(folder, record)]),
+            record.glands,
+            facts=record.facts,
+            doses=record.doses.glands,
         )
         for folder in (entries(out)[1] if out.is_dir() else [])
         if (record := Record.read(folder)) and (folder.resolve() not in listed or record.source not in (source, ""))
@@ -99,6 +105,8 @@ def _table(cases: Sequence[Outcome]) -> bytes:
         for gland in case.glands:
             values = asdict(gland) | {"reasons": " ".join(gland.reasons)}
             row |= {f"{gland.side}_{column}": values[column] for column in _GLAND_COLUMNS}
+        for side, dose in case.doses.items():
+            row |= {f"{side}_{column}": getattr(dose, column) for column in _DOSE_COLUMNS}
         rows.append(row | {"message": case.message} | asdict(case.facts))
     return csv_bytes(_COLUMNS, rows)
 

@@ -49,7 +49,7 @@ def doses_by_case(names: Iterable[str], folder: Path) -> dict[str, tuple[Path, .
 
 
 def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose | None:
-    """The plan's total among images that are all doses and DICOM files of any kind. None if there is no dose at all.
+    """The plan's total among images that are named as doses and DICOM files of any kind. None if there is none.
 
     Doses that give no total, or more than one, are a fault. `case` is its folder or its scan, after which an image may
     be named.
@@ -57,8 +57,10 @@ def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose 
     files = [path for path in files if path not in scan.files]
     candidates = _dicom_candidates(files, scan)
     for path in filter(image_extension, files):
-        name = _own_name(path, case)
-        candidates.append(_Candidate(path, image.why_no_total(name), partial(_read_image, path, name)))
+        name, volume = _own_name(path, case), read_volume(path)
+        if not image.is_mask(volume.array):
+            read = partial(image.dose_of_image, volume, name, path)
+            candidates.append(_Candidate(path, image.why_no_total(name), read))
     if not candidates:
         return None
     total, *copies = _totals(candidates)
@@ -80,7 +82,7 @@ def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose 
 def read_dose(path: Path | str, scan: Scan) -> Dose:
     """One RTDOSE or dose image, as a dose on this scan."""
     if not (dose := choose_dose([Path(path)], scan)):
-        raise ParotidSegError(f"{path} is neither an RTDOSE nor a NRRD, NIfTI or MetaImage image; {_REMEDY}")
+        raise ParotidSegError(f"{path} is neither an RTDOSE nor an image of a dose; {_REMEDY}")
     return dose
 
 
@@ -132,10 +134,6 @@ def _frame_uid(scan: Scan) -> str | None:
 def _own_name(path: Path, case: Path) -> str:
     rest = after_prefix(path, prefixes(case))
     return stem(path) if rest is None else rest
-
-
-def _read_image(path: Path, name: str) -> Dose:
-    return image.dose_of_image(read_volume(path), name, path)
 
 
 def _is_copy(copy: Dose, original: Dose) -> bool:

@@ -24,6 +24,12 @@ _NO_TOTAL = {
 }
 
 
+def is_mask(values: np.ndarray) -> bool:
+    """As the isodose structures are, which planning systems name `Dose 50[Gy]`."""
+    peak = values.max()
+    return peak in (1, 255) and np.count_nonzero(values) == np.count_nonzero(values == peak)
+
+
 def why_no_total(name: str) -> str:
     """What an image is, if its name says that it is no plan's total physical dose."""
     spaced = " ".join(words(name))
@@ -35,7 +41,7 @@ def dose_of_image(volume: Volume, name: str, source: object) -> Dose:
     values = volume.array
     if values.ndim != 3 or min(values.shape) < 2 or values.dtype.kind not in "iuf":
         raise ParotidSegError(f"{source} is not a dose: it is not a 3D image with one number a voxel")
-    if what := why_no_total(name):
+    if what := "a mask" if is_mask(values) else why_no_total(name):
         raise ParotidSegError(f"{source} is {what}; give the plan's total physical dose")
     # A number before the unit is the prescription, as in dose_70Gy, and says nothing of the values.
     units = set(_UNIT.findall(re.sub(r"\d ?[cm]?gy", "", name.lower())))

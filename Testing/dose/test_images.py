@@ -45,9 +45,10 @@ def test_a_peak_like_that_of_percent_is_said(ct, tmp_path):
 
 def test_the_cases_own_name_says_nothing_and_two_images_are_not_chosen_between(ct, tmp_path):
     scan = read_scan(case := write(ct, tmp_path / "beam_low_dose.nrrd"))
-    assert choose_dose([case], scan, case) is None
+    isodose = write(dose_image(ct) > 30, tmp_path / "Dose 30[Gy].nrrd")
+    assert choose_dose([case, isodose], scan, case) is None
     own = write(dose_image(ct), tmp_path / "beam_low_dose_rtdose.nrrd")
-    assert choose_dose([case, own], scan, case).notes == ()
+    assert choose_dose([case, isodose, own], scan, case).notes == ()
     with pytest.raises(ParotidSegError, match="2 doses that may be the total"):
         choose_dose([own, write(dose_image(ct) * 1.01, tmp_path / "replan.nrrd")], scan, case)
 
