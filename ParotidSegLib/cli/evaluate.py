@@ -36,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FOLDER",
         help="contours made elsewhere, named after the cases or drawn on their DICOM series; may be repeated",
     )
+    options.add_doses(parser)
     parser.add_argument(
         "--surface-mm",
         type=float,
@@ -71,6 +72,7 @@ def run(arguments: Namespace, console: Console) -> None:
         arguments.folder,
         models,
         contours=arguments.contours,
+        doses=arguments.doses,
         surface_mm=TOLERANCE_MM if arguments.surface_mm is None else arguments.surface_mm,
         tolerances=arguments.tolerance,
         names=options.structures(arguments),

@@ -45,6 +45,11 @@ def add_output(parser: ArgumentParser, metavar: str, help: str) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace existing results")
 
 
+def add_doses(parser: ArgumentParser) -> None:
+    help = "doses that are named after the cases, in place of the cases' own"
+    parser.add_argument("--doses", type=Path, metavar="FOLDER", help=help)
+
+
 def add_series(parser: ArgumentParser) -> None:
     parser.add_argument("--series", help="the UID or number of the DICOM series, where a folder has several")
 

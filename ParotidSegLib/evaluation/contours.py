@@ -36,7 +36,7 @@ _SET_ASIDE = re.compile(rf"({EARLIER}|{OTHER_SCAN})-\d+")
 
 @dataclass
 class Contours:
-    """A side that is in neither table was not drawn, although the case was contoured. That counts as a failure."""
+    """A side that is in neither table was left empty. That counts as a failure."""
 
     glands: dict[Side, Gland] = field(default_factory=dict)
     missing: dict[Side, str] = field(default_factory=dict)
@@ -84,9 +84,9 @@ class ContourFolder:
         own = [path for path in named if path.parent.parent == self.folder]
         names = read_instructions(names_file(own), self._given).names
         headers = dicom_headers(files)
-        if not (headers and scan.series):  # or the UIDs say whose they are
-            _refuse_another_scan(named, scan, self.folder)
         images = list(filter(image_extension, files))
+        if images or not scan.series:  # or the UIDs say whose they are
+            _refuse_another_scan(named, scan, self.folder)
         legend = list(filter(nnunet.is_description, own)) or self._legend
         structures = image_structures(AtlasCase(case.name, (*images, *legend), names, self.folder), scan)
         if headers:
@@ -157,6 +157,10 @@ def _refuse_another_scan(files: Sequence[Path], scan: Scan, folder: Path) -> Non
 
 def _glands(structures: Sequence[Structure], names: Mapping[Side, str], scan: Scan) -> Contours:
     contours = Contours()
+    # A label map, or a result of ours, speaks for both glands. Among named structures, one that is absent is unknown.
+    speaks_for_both = not structures or any(
+        one.side and (one.alias.isdigit() or (one.mark and one.mark.model)) for one in structures
+    )
     for side in Side:
         wanted = names.get(side)
         choice = choose_glands(structures, {**names, side.other: LEAVE_OUT}, scan.volume.grid)
@@ -170,8 +174,11 @@ def _glands(structures: Sequence[Structure], names: Mapping[Side, str], scan: Sc
             doubts.append("the contours were made for another scan")
         elif gland and gland.fault:
             doubts.append(gland.fault)
-        elif structures and not (doubts or names or any(one.side for one in structures)):
-            doubts.append(f"no parotid gland is named ({inventory(structures)}); name them in {NAMES_FILE}")
+        elif not (doubts or is_listed or speaks_for_both):
+            doubts.append(
+                f"no structure is named as the {side.word} gland ({inventory(structures)}); "
+                f"if one is, name it in {NAMES_FILE}"
+            )
         if doubts:
             contours.missing[side] = "; ".join(doubts)
         elif gland:

@@ -46,8 +46,8 @@ class ScoredCase:
     voxel_zyx_mm: tuple[float, ...]
     checksum: str
     """Of the scan and its references, which shows a later check to be on the same cases."""
-    no_dose: str = ""
-    """Why it has no dose, if it has none."""
+    dose: str
+    """Whether its dose was used, or what there is to say of it."""
 
 
 @dataclass

@@ -22,6 +22,13 @@ from ParotidSegLib.atlas import cases, training
         ("segment ct -o x.dcm --side left --right-name R", "--right-name"),
         ("export l.nrrd --scan ct -o x.nii.gz --left-name Parotid_L", "--left-name"),
         ("batch in -o out --format mha --left-name L", "--left-name"),
+        ("segment ct -o x.nrrd --model m --atlas a", "--model"),
+        ("evaluate in -o out --contours c --cut 0.4", "--cut"),
+        ("evaluate in -o out --tolerance loss:dice=0.1", "loss:dice"),
+        ("evaluate in -o out --tolerance dice=80", "0 to 1"),
+        ("evaluate in -o out --tolerance dice=0,8", "decimal point"),
+        ("evaluate in -o out --tolerance hd95=3", "hausdorff95_mm"),
+        ("evaluate in -o out --surface-mm nan", "surface tolerance"),
         ("check-atlas a --json --events", "--json"),
     ],
 )
@@ -36,6 +43,15 @@ def test_an_option_without_effect_is_wrong_usage(command, tmp_path, monkeypatch,
 def test_a_series_cannot_be_chosen_in_an_image_file(command, small_atlas, tmp_path, scan):
     code, _, error = command("segment", small_atlas / scan, "-o", tmp_path / "x.nrrd", "--series", 2)
     assert (code, "--series" in error) == (2, True)
+
+
+def test_the_first_screen_of_help_is_free_of_training(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    with pytest.raises(SystemExit):
+        command("segment", "--help")
+    first, heading, rest = capsys.readouterr().out.partition("training on your own cases")
+    assert heading and "--model" in first and len(first.splitlines()) >= 24
+    assert [flag for flag in ("--atlas", "--reviewed", "--method") if flag in first or flag not in rest] == []
 
 
 def test_an_atlas_is_listed_once_and_its_model_loaded_once(command, small_atlas, tmp_path, monkeypatch):
