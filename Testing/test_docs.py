@@ -5,7 +5,11 @@ import shlex
 import shutil
 from pathlib import Path
 
-from Testing.synthetic.heads import write_atlas
+from ParotidSegLib.evaluation.measures import titles
+from Testing.synthetic.atlas import write, write_case
+from Testing.synthetic.doses import dose_image
+from Testing.synthetic.heads import head, write_atlas
+from Testing.synthetic.volumes import label_map
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -22,6 +26,21 @@ def test_the_examples_of_the_commands_page_run(small_atlas, tmp_path, monkeypatc
     exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert [outcome.status for outcome in names["outcomes"]] == ["done"]
     assert names["scores"].mean("nlm") > 0.8
+
+
+def test_the_examples_of_the_commissioning_page_run(small_atlas, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(small_atlas, "atlas")
+    image, masks = head(8)
+    write_case("pddca", image, masks, Path("cases"), "p1")
+    write(dose_image(image), Path("cases/p1/dose.nrrd"))
+    write(label_map(head(9)[1]), Path("vendor/p1.nii.gz"))
+    page = (ROOT / "docs/commissioning.md").read_text("utf-8").replace("\\\n", "")
+    lines = re.findall("^parotidseg (.*)", page, re.MULTILINE)
+    outcomes = [command(*shlex.split(line)) for line in lines]
+    assert [code for code, _, _ in outcomes] == [0] * 5
+    assert ["Pass: " in text for _, text, _ in outcomes] == ["--tolerance" in line for line in lines]
+    assert [name for name in titles() if f"`{name}`" not in page] == []
 
 
 def test_every_link_leads_somewhere():

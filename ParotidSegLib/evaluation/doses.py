@@ -1,7 +1,6 @@
 """The mean dose that a result would report, against its reference's."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
 from ..atlas.folder import AtlasCase
 from ..dose.choice import choose_dose
@@ -16,12 +15,10 @@ from ..volume import Volume
 class CaseDose:
     """A dose that cannot be used leaves the case's other scores standing."""
 
-    def __init__(
-        self, case: AtlasCase, files: Sequence[Path], scan: Scan, references: Mapping[Side, Volume], notify: Notify
-    ) -> None:
+    def __init__(self, case: AtlasCase, scan: Scan, references: Mapping[Side, Volume], notify: Notify) -> None:
         self._dose, notes = None, []
         try:
-            self._dose = choose_dose(files, scan, case.path)
+            self._dose = choose_dose(case.doses, scan, case.path)
         except ParotidSegError as error:
             notes.append(f"not used: {error}")
         self._references = {side: self._dose.of_gland(mask) for side, mask in references.items()} if self._dose else {}
@@ -29,7 +26,7 @@ class CaseDose:
         notes += [f"{side.word} reference: {one.dose_note}" for side, one in self._references.items() if one.dose_note]
         for note in notes:
             notify(f"the dose of {case.name}: {note}")
-        shared = "; ".join(shareable(note, case.path, (*case.files, *files)) for note in notes)
+        shared = "; ".join(shareable(note, case.path, (*case.files, *case.doses)) for note in notes)
         self.words = shared or ("used" if self._dose else "none")
         """Fit to share."""
 

@@ -5,12 +5,12 @@ import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..atlas.checks import read_references
 from ..atlas.folder import AtlasCase, list_atlas
-from ..dose.choice import doses_named_after
+from ..dose.choice import doses_by_case
 from ..errors import ParotidSegError, UsageError
 from ..io.digests import contour_digest, scan_digest
 from ..io.listing import unique_names
@@ -62,7 +62,6 @@ class Evaluation(Results):
         models: Mapping[str, Model],
         notify: Notify,
         folders: Mapping[str, ContourFolder] | None = None,
-        doses: Path | None = None,
     ) -> Scan | None:
         """A segmentation that fails counts as 0. A reference that cannot be used counts in nothing.
 
@@ -97,8 +96,7 @@ class Evaluation(Results):
                 del references[side]
         if not references:
             return None
-        dose_files = doses_named_after(case.name, doses) if doses else getattr(case, "doses", ())
-        standard = _Standard(case.name, scan, references, CaseDose(case, dose_files, scan, references, notify))
+        standard = _Standard(case.name, scan, references, CaseDose(case, scan, references, notify))
         for setting, attempt in attempts.items():
             dice = [self._add_gland(setting, attempt, standard, side) for side in references]
             if found := [one for one in dice if one is not None]:
@@ -165,9 +163,10 @@ def evaluate(
     model = model or ({} if paths else load_model())
     models = {model.settings.label: model} if isinstance(model, Model) else dict(model)
     limits = read_tolerances([tolerances] if isinstance(tolerances, str) else tolerances, len(models) + len(paths))
-    listing, doses = list_atlas(Path(folder), names, reviewed=reviewed), None if doses is None else Path(doses)
-    if doses and not any(doses_named_after(case.name, doses) for case in listing.cases):
-        raise ParotidSegError(f"no dose in {doses} is named after a case, as {listing.cases[0].name}.nrrd would be")
+    listing = list_atlas(Path(folder), names, reviewed=reviewed)
+    if doses is not None:
+        found = doses_by_case([case.name for case in listing.cases], Path(doses))
+        listing.cases = [replace(case, doses=found[case.name]) for case in listing.cases]
     labels = iter(unique_names([*zip(models, models, strict=True), *map(path_names, paths)]))
     models = {next(labels): one for one in models.values()}
     folders = {next(labels): ContourFolder(path, listing.cases) for path in paths}
@@ -182,7 +181,7 @@ def evaluate(
         notify(line)
     patients = Patients()
     for case in each(listing.cases, progress, "Scoring the cases"):
-        if scan := evaluation.add_case(case, models, notify, folders, doses):
+        if scan := evaluation.add_case(case, models, notify, folders):
             patients.add(case, scan)
     evaluation.check_not_empty(folder)
     evaluation.patients = patients.numbers(notify)
