@@ -26,8 +26,8 @@ class CaseDose:
         notes += [f"{side.word} reference: {one.dose_note}" for side, one in self._references.items() if one.dose_note]
         for note in notes:
             notify(f"the dose of {case.name}: {note}")
-        shared = "; ".join(shareable(note, case.path, (*case.files, *case.doses)) for note in notes)
-        self.words = shared or ("used" if self._dose else "none")
+        shared = [shareable(note, case.path, (*case.files, *case.doses)) for note in notes]
+        self.words = "; ".join(["used", *shared] if self._dose else shared or ["none"])
         """Fit to share."""
 
     def measure(self, side: Side, mask: Volume | None) -> tuple[dict[str, float], str]:

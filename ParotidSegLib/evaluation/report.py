@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from ..description import facts
 from ..files import check_output
@@ -18,7 +17,7 @@ from . import measures, plots
 from .edits import DIRECTIONS
 from .metrics import MEASURES
 from .scoring import Evaluation
-from .statistics import ByGland, differences, estimate, signed_rank_p
+from .statistics import ByGland, Estimate, differences, estimate
 
 SCORES = "scores.csv"
 REPORT = "report.html"
@@ -76,15 +75,11 @@ def _page(evaluation: Evaluation, scores_checksum: str) -> bytes:
     def values(setting: str, common: bool = False) -> dict[str, ByGland]:
         return {name: evaluation.values(setting, name, common=common) for name in titles}
 
-    def column(found: Mapping[str, ByGland]) -> dict[str, Any]:
+    def estimates(found: Mapping[str, ByGland]) -> dict[str, Estimate | None]:
         return {name: estimate(one, evaluation.patients) for name, one in found.items()}
 
-    def paired(ours: Mapping[str, ByGland], theirs: Mapping[str, ByGland]) -> dict[str, Any]:
-        found = {name: differences(ours[name], theirs[name]) for name in titles}
-        return column(found) | {"p": signed_rank_p(found["dice"], evaluation.patients) if found["dice"] else None}
-
     own = {setting: values(setting) for setting in settings}
-    sides = {setting: _left_minus_right(own[setting]["dice"]) for setting in settings}
+    paired = {other: {name: differences(own[other][name], own[first][name]) for name in titles} for other in others}
     overlays = sorted(evaluation.overlays, key=lambda overlay: (settings.index(overlay.setting), overlay.dice))
     left_out = defaultdict(list)
     for one in (*evaluation.unscored, *evaluation.missing):
@@ -100,14 +95,10 @@ def _page(evaluation: Evaluation, scores_checksum: str) -> bytes:
         digits=measures.digits,
         biases=measures.BIASES,
         overlaps=measures.OVERLAPS,
-        common={setting: column(values(setting, common=True)) for setting in settings},
-        means={setting: column(own[setting]) for setting in settings},
-        paired={f"{other} minus {first}": paired(own[other], own[first]) for other in others},
-        sides=[
-            (setting, estimate(found, evaluation.patients), signed_rank_p(found, evaluation.patients))
-            for setting, found in sides.items()
-            if found
-        ],
+        common={setting: estimates(values(setting, common=True)) for setting in settings if evaluation.missing},
+        means={setting: estimates(own[setting]) for setting in settings},
+        paired={f"{other} minus {first}": estimates(found) for other, found in paired.items()},
+        sides=estimates({setting: _left_minus_right(own[setting]["dice"]) for setting in settings}),
         boxes={titles[name]: plots.boxes(evaluation, name) for name in _BOXED if name in titles},
         volumes=plots.bland_altman(evaluation, "volume_ml", "reference_ml"),
         doses=plots.bland_altman(evaluation, "mean_dose_gy", "reference_dose_gy"),

@@ -117,11 +117,11 @@ class Evaluation(Results):
         of_dose, *remarks = standard.dose.measure(side, attempt.masks.get(side))
         if side in attempt.confidences:
             measures["confidence"] = attempt.confidences[side]
+        if pair.is_identical:
+            remarks.append("it is the reference, voxel for voxel")
         if gland := attempt.given.get(side):
             self.folders[setting].makers[maker(gland)] += 1
-            if pair.is_identical:
-                remarks.append("it is the reference, voxel for voxel")
-            elif measures["dice"] < _DOUBTFUL_DICE:
+            if measures["dice"] < _DOUBTFUL_DICE:
                 remarks.append(anatomy_remark(side, gland.mask, standard.scan))
         failure, remark = "" if pair.result.any() else attempt.failure, "; ".join(filter(None, remarks))
         self.scores.append(Score(setting, standard.case, side.word, measures | of_dose, failure, remark, edit_at))

@@ -14,8 +14,11 @@ ByGland = Mapping[tuple[str, str], float]
 class Estimate:
     glands: int
     mean: float
-    interval: tuple[float, float] | None
+    lowest: float
+    interval: tuple[float, float] | None = None
     """Of 95%. One patient gives none."""
+    p: float | None = None
+    """Of the t test that the mean is 0."""
 
 
 def estimate(values: ByGland, patients: Mapping[str, int]) -> Estimate | None:
@@ -23,30 +26,23 @@ def estimate(values: ByGland, patients: Mapping[str, int]) -> Estimate | None:
 
     A bootstrap's would be too narrow for the ten or twenty patients that a clinic commissions on.
     """
-    from scipy.special import stdtrit
+    from scipy.special import stdtr, stdtrit
 
     if not values:
         return None
     sums, counts = _by_patient(values, patients)
-    mean, number = float(sums.sum() / len(values)), len(sums)
+    mean, lowest, number = float(sums.sum() / len(values)), min(values.values()), len(sums)
     if number == 1:
-        return Estimate(len(values), mean, None)
+        return Estimate(len(values), mean, lowest)
     error = np.sqrt(((sums - mean * counts) ** 2).sum() * number / (number - 1)) / len(values)
     margin = float(stdtrit(number - 1, 0.975) * error)
-    return Estimate(len(values), mean, (mean - margin, mean + margin))
+    p = float(2 * stdtr(number - 1, -abs(mean) / error)) if error else None
+    return Estimate(len(values), mean, lowest, (mean - margin, mean + margin), p)
 
 
 def differences(first: ByGland, second: ByGland) -> ByGland:
     """First minus second, for the glands that both have."""
     return {key: first[key] - second[key] for key in sorted(first.keys() & second.keys())}
-
-
-def signed_rank_p(values: ByGland, patients: Mapping[str, int]) -> float:
-    """Of Wilcoxon's test that the patients' mean differences are centred on 0."""
-    from scipy.stats import wilcoxon
-
-    sums, counts = _by_patient(values, patients)
-    return float(wilcoxon((sums / counts)[sums != 0]).pvalue) if np.count_nonzero(sums) > 1 else 1.0
 
 
 def _by_patient(values: ByGland, patients: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
@@ -68,8 +64,11 @@ class Difference:
 
 def paired_difference(first: ByGland, second: ByGland) -> Difference:
     """First minus second by case, as the manual's tables give it for their 30 or more patients."""
+    from scipy.stats import wilcoxon
+
     values = differences(first, second)
     sums, counts = _by_patient(values, {})
     draws = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
     low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [2.5, 97.5])
-    return Difference(len(values), float(sums.sum() / len(values)), float(low), float(high), signed_rank_p(values, {}))
+    p = wilcoxon(sums / counts).pvalue if sums.any() else 1
+    return Difference(len(values), float(sums.sum() / len(values)), float(low), float(high), float(p))

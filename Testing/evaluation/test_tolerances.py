@@ -75,10 +75,11 @@ def test_a_figure_that_fails_is_not_rounded_to_the_limit():
 
 @pytest.mark.parametrize("patients", [2, 9])
 def test_the_interval_is_students_over_patients(patients):
-    levels = np.random.default_rng(0).normal(0.8, 0.05, patients)
+    levels = np.random.default_rng(0).normal(0.02, 0.05, patients)
     numbers = {f"{patient}{scan}": patient for patient in range(patients) for scan in "ab"}
     values = {(case, side): levels[patient] for case, patient in numbers.items() for side in ("left", "right")}
-    assert estimate(values, numbers).interval == pytest.approx(tuple(ttest_1samp(levels, 0).confidence_interval()))
+    found, expected = estimate(values, numbers), ttest_1samp(levels, 0)
+    assert (*found.interval, found.p) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
     assert estimate(values, dict.fromkeys(numbers, 0)).interval is None
 
 
