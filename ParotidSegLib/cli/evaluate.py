@@ -90,7 +90,8 @@ def _models(arguments: Namespace, console: Console) -> "tuple[dict[str, Model], 
     from ..model import BUILTIN_FILE, load_model
 
     paths = arguments.models or ([] if arguments.atlas or arguments.contours else [BUILTIN_FILE])
-    models, progress = [load_model(path) for path in paths], console.progress
+    models = [load_model(path) for path in paths]
+    progress: Progress = console.progress
     if arguments.cut is not None:
         models = [model.with_cut(arguments.cut) for model in models]
     names = [

@@ -160,7 +160,7 @@ def add_model_source(parser: ArgumentParser) -> None:
 
 def add_training(parser: ArgumentParser) -> _Options:
     """--atlas and the settings. Few need them, so they stay out of the usage line and come last in the help."""
-    parser.usage = f"{parser.format_usage().partition(': ')[2].rstrip()} [...]"
+    parser.usage = f"{parser.format_usage().partition(': ')[2].rstrip()} [training options]"
     group = parser.add_argument_group("training on your own cases")
     group.add_argument("--atlas", type=Path, help="a folder of contoured cases; its model is trained once and cached")
     add_settings(parser)

@@ -28,6 +28,8 @@ class Attempt:
     confidences: dict[Side, float] = field(default_factory=dict)
     given: dict[Side, Gland] = field(default_factory=dict)
     """The glands behind the masks, if they were read from files."""
+    version: str = ""
+    """Of the ParotidSeg whose batch made those, if one did."""
 
     @classmethod
     def of_model(cls, case: AtlasCase, scan: Scan, model: Model) -> "Attempt":
@@ -48,16 +50,16 @@ class Attempt:
             for side, reason in contours.missing.items()
         }
         masks = {side: gland.mask for side, gland in contours.glands.items()}
-        return cls(masks, missing=missing, given=contours.glands)
+        return cls(masks, missing=missing, given=contours.glands, version=contours.version)
 
     def is_copied_by(self, reference: Volume, side: Side) -> bool:
         """Whether a reference is our own result, from which some program has stripped the mark."""
         is_ours = side not in self.given or self.given[side].awaits_review
         return is_ours and Pair.of(self.masks.get(side), reference).is_identical
 
-
-def maker(gland: Gland) -> str:
-    """Who drew it, as far as its file says."""
-    if gland.mark.model:
-        return f"{gland.origin}, from ParotidSeg model {gland.mark.model}"
-    return f"marked as {gland.origin}" if gland.structure.declared or gland.structure.mark else "of unstated origin"
+    def maker(self, side: Side) -> str:
+        """Who drew a gland that was given, as far as its files say."""
+        gland = self.given[side]
+        if gland.mark.model:
+            return f"{gland.origin}, from {f'ParotidSeg {self.version}'.strip()}, model {gland.mark.model}"
+        return f"marked as {gland.origin}" if gland.structure.declared or gland.structure.mark else "of unstated origin"

@@ -13,7 +13,7 @@ from ..atlas import nnunet
 from ..atlas.checks import anatomy_fault
 from ..atlas.folder import AtlasCase
 from ..atlas.reading import image_structures
-from ..batch.record import EARLIER, OTHER_SCAN
+from ..batch.record import EARLIER, OTHER_SCAN, Record
 from ..errors import ParotidSegError
 from ..io.digests import scan_digest
 from ..io.file_roles import after_prefix, holds_labels, is_other_modality, prefixes, suggests_contours
@@ -42,6 +42,8 @@ class Contours:
     missing: dict[Side, str] = field(default_factory=dict)
     """Why a gland cannot be scored. The words are fit for the user's own screen only."""
     files: Sequence[Path] = ()
+    version: str = ""
+    """Of the ParotidSeg whose batch made them, if one did."""
 
 
 class ContourFolder:
@@ -95,7 +97,14 @@ class ContourFolder:
             structures += dicom_structures(headers, scan)
         if not (structures or images):
             raise ParotidSegError("the folder has no contours for this case")
-        return _glands(structures, names, scan)
+        contours = _glands(structures, names, scan)
+        if record := Record.read(files[0].parent):
+            contours.version = record.recipe.version
+            unasked = (side for side in Side if side.word not in record.recipe.structures)
+            contours.missing |= {
+                side: "the batch was not asked for it" for side in unasked if side not in contours.glands
+            }
+        return contours
 
     def _contours_in(self, path: Path) -> "list[DicomFile]":
         from ..io.dicom.series import contour_files

@@ -42,7 +42,7 @@ def misplaced_ml(result: np.ndarray, reference: np.ndarray, spacing_mm: np.ndarr
     low, high = inside.min(axis=0), inside.max(axis=0)
     sideways = ("medial", "lateral") if side is Side.LEFT else ("lateral", "medial")
     faces = ("bottom", "top", "front", "back", *sideways)
-    volumes = {}
+    volumes: dict[str, float] = {}
     for kind, mask in (("extra", result & ~reference), ("missed", reference & ~result)):
         offsets = (np.argwhere(mask) - (low + high) / 2) / (high - low + 1)
         towards = np.stack([-offsets, offsets], axis=-1).reshape(-1, len(faces))

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from ..description import facts
+from ..errors import ParotidSegError
 from ..files import check_output
 from ..progress import Notify
 from ..reports.documents import csv_bytes, html_bytes
@@ -32,6 +33,8 @@ _BOXED = ("dice", "surface_dice", "hausdorff95_mm", "added_path_mm")
 
 
 def check_report(out: Path, overwrite: bool) -> None:
+    if out.is_file():
+        raise ParotidSegError(f"the output {out} is a file; give a folder")
     for name in (SCORES, REPORT):
         check_output(out / name, overwrite=overwrite)
 

@@ -76,8 +76,8 @@ class Results:
     folders: dict[str, FolderFacts] = field(default_factory=dict)
     passed_over: int = 0
     """The entries of the folder of cases that belong to no case."""
-    own_references: int = 0
-    """Those that are ParotidSeg's own results, corrected or accepted."""
+    automatic_references: int = 0
+    """Those whose files say that a program drew them, whether or not someone has corrected them."""
     surface_mm: float = TOLERANCE_MM
 
     @property

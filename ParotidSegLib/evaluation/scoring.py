@@ -14,7 +14,7 @@ from ..dose.choice import doses_by_case
 from ..errors import ParotidSegError, UsageError
 from ..io.digests import contour_digest, scan_digest
 from ..io.listing import unique_names
-from ..io.provenance import ID_DIGITS
+from ..io.provenance import ID_DIGITS, Origin
 from ..io.scan import Scan
 from ..model import Model, load_model
 from ..privacy import shareable
@@ -22,7 +22,7 @@ from ..progress import Notify, Progress, each, silent
 from ..reports.preview import preview_png
 from ..sides import Side
 from ..volume import Volume
-from .attempts import Attempt, maker
+from .attempts import Attempt
 from .contours import ContourFolder, anatomy_remark
 from .doses import CaseDose
 from .measures import Pair
@@ -96,6 +96,7 @@ class Evaluation(Results):
                 del references[side]
         if not references:
             return None
+        self.automatic_references += sum(content.origins[side] is not Origin.MANUAL for side in references)
         standard = _Standard(case.name, scan, references, CaseDose(case, scan, references, notify))
         for setting, attempt in attempts.items():
             dice = [self._add_gland(setting, attempt, standard, side) for side in references]
@@ -120,7 +121,7 @@ class Evaluation(Results):
         if pair.is_identical:
             remarks.append("it is the reference, voxel for voxel")
         if gland := attempt.given.get(side):
-            self.folders[setting].makers[maker(gland)] += 1
+            self.folders[setting].makers[attempt.maker(side)] += 1
             if measures["dice"] < _DOUBTFUL_DICE:
                 remarks.append(anatomy_remark(side, gland.mask, standard.scan))
         failure, remark = "" if pair.result.any() else attempt.failure, "; ".join(filter(None, remarks))

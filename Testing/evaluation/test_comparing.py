@@ -7,7 +7,7 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from ParotidSegLib import ParotidSegError, Side, evaluate, write_report
+from ParotidSegLib import ParotidSegError, Side, __version__, evaluate, write_report
 from ParotidSegLib.model import About
 from Testing.synthetic import dicom
 from Testing.synthetic.atlas import write, write_case
@@ -67,7 +67,7 @@ def test_contours_are_matched_by_name_in_any_layout(cases, heads, tmp_path):
 def test_a_vendors_export_is_matched_by_series_and_one_patient_counts_once(heads, tmp_path):
     for number, (name, (image, masks)) in enumerate([*heads.items(), ("replan", head(10))]):
         series = dicom.write_series(image, tmp_path / "cases" / name, position=None, PatientID=f"A{number % 2}")
-        for drawn, path in ((masks, f"cases/{name}/RS.dcm"), (shrunk(masks), f"vendor/Roe/RS.{9 - number}.dcm")):
+        for drawn, path in ((masks, f"cases/{name}/RS.dcm"), (shrunk(masks), f"vendor/Roe J/RS.{9 - number}.dcm")):
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             rois = {side.structure_name: dicom.outlines(mask) for side, mask in drawn.items()}
             dicom.save(dicom.structure_set(series, rois), tmp_path / path)
@@ -78,7 +78,7 @@ def test_a_vendors_export_is_matched_by_series_and_one_patient_counts_once(heads
     expected = {("replan", side.word): exact_mean_gy(mask, ramp_gy) for side, mask in masks.items()}
     assert found.values("vendor", "reference_dose_gy") == pytest.approx(expected, abs=0.05)
     write_report(found, tmp_path / "out")
-    assert files_holding("Roe", tmp_path / "out") == []
+    assert files_holding("Roe J", tmp_path / "out") == []
 
 
 def test_what_a_folder_lacks_is_said_and_does_not_favour_it(cases, heads, tmp_path, command):
@@ -103,9 +103,9 @@ def test_wrong_contours_count_and_doubtful_ones_are_missing(cases, heads, tmp_pa
     write(label_map({side.other: mask for side, mask in masks.items()}), tmp_path / "swapped/case8/labels.nrrd")
     write(label_map({LEFT: masks[LEFT]}), tmp_path / "empty/case8/labels.nrrd")
     write(masks[LEFT], tmp_path / "one-sided/case8/Parotid_L.nrrd")
-    write(masks[RIGHT], tmp_path / "one-sided/case8/Node of Roe.nrrd")
+    write(masks[RIGHT], tmp_path / "one-sided/case8/Node of Roe J.nrrd")
     write_case("pddca", *other, tmp_path / "other scan", "case8")
-    write(label_map(masks), tmp_path / "damaged/case8/Roe labels.nrrd").write_text("NRRD")
+    write(label_map(masks), tmp_path / "damaged/case8/Roe J labels.nrrd").write_text("NRRD")
     for name in ("one", "two"):
         write(masks[RIGHT] if name == "one" else shrunk(masks)[RIGHT], tmp_path / f"twice/case8/{name}/Parotid_R.nrrd")
     write(masks[LEFT], tmp_path / "twice/case8/Parotid_L.nrrd")
@@ -122,7 +122,7 @@ def test_wrong_contours_count_and_doubtful_ones_are_missing(cases, heads, tmp_pa
     expected |= {("damaged", side.word): "cannot read" for side in Side}
     assert missing.keys() == expected.keys() and all(words in missing[key] for key, words in expected.items())
     write_report(found, tmp_path / "out")
-    assert files_holding("Roe", tmp_path / "out") == files_holding(str(tmp_path), tmp_path / "out") == []
+    assert files_holding("Roe J", tmp_path / "out") == files_holding(str(tmp_path), tmp_path / "out") == []
 
 
 def test_a_folder_that_matches_no_case_is_refused(cases, heads, tmp_path):
@@ -143,7 +143,7 @@ def test_models_and_a_batch_side_by_side_pass_or_fail(cases, tmp_path, command, 
     assert {row["surface_tolerance_mm"] for row in scores} == {"4.0000"}
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     facts = "Ward &lt;7&gt; minus built-in", "2026-03-31", builtin.with_cut(0.9).identity, "Surface Dice at 4 mm"
-    facts += f"4 glands automatic, from ParotidSeg model {builtin.identity}", "Pass: ", "Signature"
+    facts += f"4 glands automatic, from ParotidSeg {__version__}, model {builtin.identity}", "Pass: ", "Signature"
     assert [fact for fact in facts if fact not in page] == []
 
     shutil.rmtree(tmp_path / "last/case8")
@@ -162,6 +162,15 @@ def test_our_own_result_is_no_reference_for_the_batch_that_it_came_from(cases, h
     found = evaluate(tmp_path / "edited", contours=own.parent, notify=lambda text: None)
     assert (found.values("last", "slices_to_edit"), found.unscored[0].side) == ({("case8", "left"): 1}, "right")
     assert evaluate(tmp_path / "edited", contours=own.parent, reviewed=True).values("last")["case8", "right"] == 1
+    shutil.copyfile(own, tmp_path / "edited/case8/labels.nrrd")
+    page = write_report(evaluate(tmp_path / "edited", contours=own.parent, reviewed=True), tmp_path / "out")
+    assert "2 of the 2 references are marked as drawn by a program" in page.read_text(encoding="utf-8")
+
+
+def test_a_side_that_a_batch_was_not_asked_for_is_no_failure(cases, tmp_path, command):
+    assert command("batch", cases, "-o", tmp_path, "--jobs", 1, "--side", "left", "--format", "seg.nrrd")[0] == 0
+    found = evaluate(cases, contours=tmp_path, notify=lambda text: None)
+    assert ([one.side for one in found.scores], [one.side for one in found.missing]) == (["left"] * 2, ["right"] * 2)
 
 
 def test_mean_doses_are_compared_and_a_case_without_one_is_no_pass(cases, heads, tmp_path, command):
