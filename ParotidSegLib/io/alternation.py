@@ -7,7 +7,9 @@ import numpy as np
 from ..errors import ParotidSegError
 
 _SAMPLES_PER_AXIS = 64
+"""Enough to see that a head has moved, at little cost beside reading the slice."""
 _MOST_PASSES = 4
+"""Each more costs a comparison a slice. In DICOM, the headers show more."""
 _MARGIN = 1.1
 """How much more a slice must differ from the next than from a later one. Noise alone gives about 1."""
 _WINDOW, _ODD_SLICES = 12, 6

@@ -10,7 +10,9 @@ MIN_HU = -1024
 MAX_HU = 3071
 """The range of a 12-bit scanner, to which every scan is clipped. Padding becomes the lowest value."""
 _PADDING_BELOW = -1100
+"""Lower than noisy air, and higher than any scanner's padding."""
 _SAMPLES_PER_AXIS = 40
+"""Enough to find air and tissue, and few enough to take no time."""
 
 
 class NotCT(ParotidSegError):

@@ -119,6 +119,14 @@ def test_a_gland_that_goes_on_under_another_label_is_left_out(dataset, labels, n
     assert case.glands[LEFT].array.sum() == np.isin(array, [1, 3]).sum()
 
 
+def test_a_gland_that_borders_on_a_value_without_a_name_is_left_out(dataset, labels):
+    array = voxels(labels)
+    array[12:, :, 22:] = 3
+    case = read_case(*dataset(array).cases)
+    assert list(case.glands) == [RIGHT]
+    assert "the value 3, which has no name" in case.problems[0]
+
+
 @pytest.mark.parametrize(
     ("description", "fault"),
     [

@@ -68,6 +68,17 @@ def test_missing_slices_and_sparse_contours_leave_no_stripes(ct, tmp_path, slice
     assert np.array_equal(voxels(case.masks[LEFT]), column)
 
 
+def test_what_is_no_file_of_contours_is_refused_as_such(ct, tmp_path):
+    ct_slice, scan = write_series(ct, tmp_path)[0].filename, read_scan(tmp_path)
+    for path, fault in {
+        ct_slice: "holds no contours",
+        tmp_path: "not a file",
+        tmp_path / "a.nrrd": "not a file",
+    }.items():
+        with pytest.raises(ParotidSegError, match=fault):
+            read_labels(path, scan)
+
+
 def test_contours_across_the_slices_are_refused(ct, masks, tmp_path):
     with pytest.raises(ParotidSegError, match=r"RS\.dcm is not drawn in the planes"):
         contoured(ct, tmp_path, {"Parotid_L": outlines(sitk.DICOMOrient(masks[LEFT], "PSL"))})

@@ -16,8 +16,11 @@ from .series import DicomSeries
 POSITION_TOLERANCE_MM = 0.11
 """Some scanners round positions to a tenth of a millimetre."""
 _FINEST_RESAMPLING_MM = 0.5
+"""Keeps slices that nearly coincide from filling the memory with planes."""
 _LONGEST_SCAN_MM = 5000
+"""Twice a couch's travel."""
 _CALIBRATION_SLICES = 7
+"""These are read twice. Spread over the scan, some of them show the body."""
 
 
 def series_volume(series: DicomSeries, source: object) -> Volume:

@@ -10,13 +10,14 @@ import numpy as np
 from ..listing import unreadable
 from .text_header import TextHeader
 
-MAX_DEFLATE_RATIO = 1040
+_MAX_DEFLATE_RATIO = 1040
+"""Deflate cannot do better than 1032 to 1."""
 _CHUNK = 1 << 18
 
 
 def check_length(files: Sequence[Path], byte_count: int, *, compressed: bool) -> None:
     """Refuse files too short for their header's claim, before memory is set aside for them."""
-    if sum(file.stat().st_size for file in files) * (MAX_DEFLATE_RATIO if compressed else 1) < byte_count:
+    if sum(file.stat().st_size for file in files) * (_MAX_DEFLATE_RATIO if compressed else 1) < byte_count:
         raise unreadable(files[0])
 
 

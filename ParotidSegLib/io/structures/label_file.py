@@ -16,10 +16,15 @@ from .structure import Structure
 
 
 def file_structures(path: Path, scan: Scan) -> list[Structure]:
+    if not path.is_file():
+        raise ParotidSegError(f"{path} is not a file; check the path, and give the one file that holds the glands")
     if not image_extension(path):
+        from ..dicom.series import contour_files
         from ..dicom.structures import dicom_structures
 
-        return dicom_structures(dicom_headers([path]), scan)
+        if not (files := contour_files(dicom_headers([path]))):
+            raise ParotidSegError(f"{path} holds no contours; give a label map, a .seg.nrrd, an RTSTRUCT or a SEG")
+        return dicom_structures(files, scan)
     image = ContourImage(path)
     if image.is_segmentation:
         return image.segments()

@@ -125,7 +125,7 @@ class ContourImage:
         return self._volume.holding(inside)
 
     def _select_whole(self, name: str, legend: Mapping[str, Sequence[int]]) -> Volume:
-        """A voxel has one label, so a gland may go on under the ignore label beside it, or under a part's."""
+        """A voxel has one label, so a gland may go on under the ignore label, a part's or a nameless one."""
         if self.values is None:
             raise NotWhole(f"{self.path.name} holds values that are no labels")
         mask, side = self._select(legend[name]), match_side(name)
@@ -133,6 +133,8 @@ class ContourImage:
             box = bounding_box(mask.array, 1)
             rim = ndimage.binary_dilation(mask.array[box]) & ~mask.array[box]
             beside = set(self._volume.array[box][rim].ravel().tolist())
+            if nameless := beside.difference([0], *legend.values()):
+                raise NotWhole(f"it borders on the value {min(nameless):g}, which has no name and may be more of it")
             for other, values in legend.items():
                 is_part = side and len(values) == 1 and resembles(other, side)
                 if (other.casefold() == _IGNORE or is_part) and beside & set(values):
