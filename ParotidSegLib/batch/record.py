@@ -67,7 +67,8 @@ class Doses:
 
     @classmethod
     def of_json(cls, values: dict[str, Any]) -> "Doses":
-        return cls(**values | {"glands": {side: GlandDose(**one) for side, one in values.get("glands", {}).items()}})
+        glands = {side: GlandDose(**one) for side, one in values.pop("glands", {}).items()}
+        return cls(glands=glands, **values)
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class _Candidate:
 def doses_by_case(names: Iterable[str], folder: Path) -> dict[str, tuple[Path, ...]]:
     """From a folder of doses, each case's: `p1.nrrd`, `p1.dcm`, `p1_dose.nrrd`, `p1_cGy.nrrd`, or what is in `p1/`."""
     files, folders = entries(folder)
-    named = defaultdict(list)
+    named: dict[str, list[Path]] = defaultdict(list)
     for path in folders:
         named[folded(path.name)] += files_under(path)
     for path in files:
