@@ -14,10 +14,11 @@ from ..atlas.checks import anatomy_fault
 from ..atlas.folder import AtlasCase
 from ..atlas.reading import image_structures
 from ..batch.record import EARLIER, OTHER_SCAN, Record
+from ..batch.register import Register
 from ..errors import ParotidSegError
 from ..io.digests import scan_digest
 from ..io.file_roles import after_prefix, holds_labels, is_other_modality, prefixes, suggests_contours
-from ..io.listing import entries, files_under, image_extension, is_dicom, stem
+from ..io.listing import entries, image_extension, stem
 from ..io.scan import Scan, dicom_headers, scan_among
 from ..io.structures.choice import choose_glands, inventory
 from ..io.structures.gland import Gland
@@ -25,6 +26,9 @@ from ..io.structures.label_file import is_of_another_scan
 from ..io.structures.names import folded
 from ..io.structures.names_file import LEAVE_OUT, NAMES_FILE, Instructions, names_file, read_instructions
 from ..io.structures.structure import Structure
+from ..io.tree import Tree
+from ..io.zips import Member
+from ..privacy import quoted
 from ..sides import Side
 from ..volume import Volume
 
@@ -56,18 +60,19 @@ class ContourFolder:
         loose = entries(folder)[0]
         self._given = read_instructions(names_file(loose), Instructions())
         self._legend = list(filter(nnunet.is_description, loose))
-        files = [path for path in files_under(folder) if not _is_set_aside(path.relative_to(folder))]
-        self._images = list(filter(image_extension, files))
+        tree = Tree(folder)
+        files = [path for path in tree.home if not _is_set_aside(path.relative_to(folder))]
+        files = [path for path in files if not (isinstance(path, Member) and path in tree.not_dicom)]
         self._by_case = _by_case(folder, files, cases)
-        self._damaged: list[Path] = []
-        self._dicom_contours = [header for path in filter(is_dicom, files) for header in self._contours_in(path)]
+        no_contours = {*tree.not_dicom, *tree.faults, *(path for one in tree.every_series for path in one.files)}
+        self._dicom_contours = _contour_files([path for path in files if path not in no_contours])
+        self._candidates = {*filter(image_extension, files), *tree.faults, *(one.path for one in self._dicom_contours)}
         self._used: set[Path] = set()
 
     def unmatched(self) -> list[Path]:
-        """The images and DICOM contours that belong to none of the cases, once all have been read."""
-        candidates = {*self._images, *self._damaged, *(file.path for file in self._dicom_contours)}
+        """The images, DICOM contours and unreadable files that belong to none of the cases, once all have been read."""
         named = {path for paths in self._by_case.values() for path in paths}
-        return sorted(candidates - named - self._used)
+        return sorted(self._candidates - named - self._used)
 
     def read(self, case: AtlasCase, scan: Scan) -> Contours:
         named = self._by_case.get(case.name, [])
@@ -106,15 +111,6 @@ class ContourFolder:
             }
         return contours
 
-    def _contours_in(self, path: Path) -> "list[DicomFile]":
-        from ..io.dicom.series import contour_files
-
-        try:
-            return contour_files(dicom_headers([path]))
-        except ParotidSegError:
-            self._damaged.append(path)  # If it is named after a case, reading that case says why.
-            return []
-
     def _drawn_on(self, scan: Scan) -> list[Path]:
         if scan.series is None:
             return []
@@ -122,6 +118,14 @@ class ContourFolder:
 
         image = scan.series.slices[0]
         return [file.path for file in self._dicom_contours if any(references(file)) and drawn_on(file, image)]
+
+
+def _contour_files(dicom_files: Sequence[Path]) -> "list[DicomFile]":
+    if not dicom_files:
+        return []
+    from ..io.dicom.series import contour_files
+
+    return contour_files(dicom_headers(dicom_files))
 
 
 def _is_set_aside(path: Path) -> bool:
@@ -135,11 +139,14 @@ def _by_case(folder: Path, files: Sequence[Path], cases: Sequence[AtlasCase]) ->
     for case in cases:
         for name in (case.name, *(prefixes(case.path) if case.path.is_file() else ())):
             owners[folded(name)].add(case.name)
-    exact, found = {case.name for case in cases}, defaultdict(list)
+    in_batch = Register.read(folder).cases  # A batch may have another name for a DICOM series than an atlas has.
+    exact = {case.name: {case.name} for case in cases}
+    exact |= {in_batch[case.series]: {case.name} for case in cases if case.series in in_batch}
+    found = defaultdict(list)
     for path in files:
         entry, *inside = path.relative_to(folder).parts
         for name in [entry] if inside else _case_names(path):
-            if len(owner := {name} & exact or owners.get(folded(name), set())) == 1:
+            if len(owner := exact.get(name) or owners.get(folded(name), set())) == 1:
                 found[min(owner)].append(path)
                 break
     return found
@@ -158,7 +165,10 @@ def _refuse_another_scan(files: Sequence[Path], scan: Scan, folder: Path) -> Non
     headers = dicom_headers(files)
     images = [path for path in files if image_extension(path) and not is_other_modality(stem(path))]
     if any(file.is_ct_slice for file in headers) or any(holds_labels(path) is False for path in images):
-        theirs = scan_among(files, headers, folder)
+        try:
+            theirs = scan_among(files, headers, folder)
+        except ParotidSegError as error:
+            raise ParotidSegError(f"the CT beside the contours cannot be compared: {quoted(error)}") from error
         is_in_place = theirs.volume.upright().grid.matches(scan.volume.upright().grid)
         if not is_in_place or scan_digest(theirs) != scan_digest(scan):
             raise ParotidSegError("the CT beside the contours is not the case's; if they do fit the case, remove it")

@@ -72,7 +72,10 @@ def test_a_vendors_export_is_matched_by_series_and_one_patient_counts_once(heads
             rois = {side.structure_name: dicom.outlines(mask) for side, mask in drawn.items()}
             dicom.save(dicom.structure_set(series, rois), tmp_path / path)
     write_rtdose(tmp_path / "cases/replan/RD.dcm", series[0], ramp_gy, centre=(0, 0, -10), size=(91, 71))
-    found = evaluate(tmp_path / "cases", contours=tmp_path / "vendor", notify=lambda text: None)
+    shutil.make_archive(tmp_path / "zipped" / "Roe J", "zip", tmp_path / "vendor")
+    (tmp_path / "vendor" / "RS.cut.dcm").write_bytes((tmp_path / path).read_bytes()[:150])
+    found = evaluate(tmp_path / "cases", contours=[tmp_path / "vendor", tmp_path / "zipped"], notify=lambda text: None)
+    assert (found.values("zipped"), found.folders["vendor"].unmatched_files) == (found.values("vendor"), 1)
     assert {key: dice for key, dice in found.values("vendor").items() if key[0] != "replan"} == dice_of_shrunk(heads)
     assert found.patients == {"case8": 0, "case9": 1, "replan": 0}
     expected = {("replan", side.word): exact_mean_gy(mask, ramp_gy) for side, mask in masks.items()}
@@ -165,6 +168,15 @@ def test_our_own_result_is_no_reference_for_the_batch_that_it_came_from(cases, h
     shutil.copyfile(own, tmp_path / "edited/case8/labels.nrrd")
     page = write_report(evaluate(tmp_path / "edited", contours=own.parent, reviewed=True), tmp_path / "out")
     assert "2 of the 2 references are marked as drawn by a program" in page.read_text(encoding="utf-8")
+
+
+def test_a_batch_is_matched_by_series_where_it_has_another_name_for_the_case(tmp_path, command):
+    write_case("rtstruct", *head(8), tmp_path / "cases", "p1")
+    dicom.write_series(head(9)[0], tmp_path / "cases" / "p1" / "replan", position=None)
+    assert command("batch", tmp_path / "cases", "-o", tmp_path / "last", "--jobs", 1)[0] == 0
+    found = evaluate(tmp_path / "cases", contours=tmp_path / "last", notify=lambda text: None)
+    assert not (tmp_path / "last" / "p1").exists()
+    assert (found.mean("last") > 0.8, found.missing, found.folders["last"].unmatched_files) == (True, [], 1)
 
 
 def test_a_side_that_a_batch_was_not_asked_for_is_no_failure(cases, tmp_path, command):
