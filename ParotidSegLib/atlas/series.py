@@ -26,14 +26,11 @@ class AtlasSeries:
 
     def is_case(self, home: Path, files: list[Path]) -> bool:
         """Whether a folder is read as a whole, if only so that its fault is reported."""
-        tree = self._tree
-        if home in self.of_home:
-            return True
-        if any(map(self._is_contoured, tree.scans_in.get(home, []))):
-            return False
+        if any(map(self._is_contoured, self._tree.scans_in.get(home, []))):
+            return home in self.of_home
         if any(map(image_extension, files)):
             return True
-        return not (self.homeless or any(path in self._owner for path in files))
+        return not self.homeless and (home in self.of_home or not any(path in self._owner for path in files))
 
     def files_of(self, home: Path, files: list[Path]) -> list[Path]:
         """A folder's files without other scans' contours, and with its own scan's from elsewhere.

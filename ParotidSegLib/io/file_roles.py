@@ -16,7 +16,7 @@ from .structures.names import folded, match_side, mentions_gland, words
 
 _LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}
-_DOSE_WORDS = {"dose", "rtdose"}
+_DOSE_WORDS = {"dose", "doses", "rtdose"}
 _OTHER_IMAGE_WORDS = _DOSE_WORDS | {"mr", "mri", "pet"}
 _MOST_LARGE_LABELS = 32
 """An image with more values than this, and some over 255, may be a CT that is stored with an offset."""

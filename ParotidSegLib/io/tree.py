@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..errors import ParotidSegError
 from ..people import Giveaways
 from .file_roles import is_named_dose
-from .listing import entries, files_under, is_dicom, is_litter, unreadable
+from .listing import entries, files_under, is_dicom, is_document, is_litter, unreadable
 from .scan import dicom_headers
 from .zips import close_archives, is_zip, members
 
@@ -39,6 +39,7 @@ class Tree:
             found = discover(self.home.items())
             self.every_series, self.orphans, self.not_dicom = found.series, found.orphans, set(found.not_dicom)
             self.faults |= found.faults
+        self._blame_archives()
         close_archives()
         self.scans = [series for series in self.every_series if not series.why_no_scan]
         self.other_series = [series for series in self.every_series if series.why_no_scan]
@@ -76,6 +77,14 @@ class Tree:
         people = {series.person for series in self.every_series}
         numbers = {number for series in self.every_series for number in series.other_numbers}
         return {codes: Giveaways(people, numbers, codes=codes) for codes in (False, True)}
+
+    def _blame_archives(self) -> None:
+        """A password is one fault, and not one for each slice."""
+        for archive in filter(is_zip, self.files):
+            files = [path for path in self.files[archive] if not is_document(path)]
+            if files and all(path in self.faults for path in files):
+                first, *_ = [self.faults.pop(path) for path in files]
+                self.faults[archive] = first.replace(str(files[0]), str(archive))
 
     def _list(self, skip: set[Path]) -> None:
         files, folders = entries(self.folder)
