@@ -51,7 +51,7 @@ class Case:
         """A note of what the case's folder holds beside the scan."""
         if not self.path.is_dir():
             return []
-        counts = counted(set(files_under(self.path, [out])) - set(scan.files), self.path)
+        counts = counted(set(files_under(self.path, [out])) - {*scan.files, *self.doses}, self.path)
         return [f"passed over beside the scan: {counts}"] if counts else []
 
 

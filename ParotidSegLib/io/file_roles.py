@@ -17,6 +17,7 @@ from .structures.names import folded, match_side, mentions_gland, words
 _LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}
 _DOSE_WORDS = {"dose", "doses", "rtdose"}
+_DOSE_ENDING = re.compile(r"(?i)(rt)?dose([-_. ][cm]?gy)?")
 _OTHER_IMAGE_WORDS = _DOSE_WORDS | {"mr", "mri", "pet"}
 _MOST_LARGE_LABELS = 32
 """An image with more values than this, and some over 255, may be a CT that is stored with an offset."""
@@ -114,7 +115,7 @@ def doses_beside(images: Sequence[Path]) -> dict[Path, list[Path]]:
     doses = defaultdict(list)
     for path in images:
         owners = next(
-            (scans.get(start, []) for start, rest in _splits(path).items() if rest.lower() in _DOSE_WORDS), []
+            (scans.get(start, []) for start, rest in _splits(path).items() if _DOSE_ENDING.fullmatch(rest)), []
         )
         if len(owners) == 1 and _has_no_air(path):
             doses[owners[0]].append(path)

@@ -37,6 +37,13 @@ def test_every_file_of_a_shuffled_export_finds_its_series(tmp_path):
     assert (tree.orphans, tree.faults, tree.not_dicom) == ({}, {}, set())
 
 
+def test_a_name_with_empty_parts_at_its_end_is_the_same_name(ct, tmp_path):
+    for item in write_series(ct, tmp_path, PatientName="Roe^Jane")[::2]:
+        item.PatientName = "Roe^Jane^^^"
+        save(item, item.filename)
+    assert np.array_equal(hu(*Tree(tmp_path).scans), voxels(ct))
+
+
 def test_ten_times_the_files_take_ten_times_the_calls(tmp_path):
     def calls(patients):
         write_export(tmp_path / str(patients), patients, 5, lambda *_: tiny())

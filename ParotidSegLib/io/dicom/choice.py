@@ -79,7 +79,7 @@ def _count(files: Sequence[DicomFile]) -> int:
 
 
 def _patient(file: DicomFile) -> tuple[str, str]:
-    return text(file.header, "PatientID"), text(file.header, "PatientName")
+    return text(file.header, "PatientID"), text(file.header, "PatientName").rstrip("^= ")
 
 
 def _visit(file: DicomFile) -> tuple[str, ...]:
