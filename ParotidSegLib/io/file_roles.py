@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ParotidSegError
-from .hounsfield import thin
+from .hounsfield import NotCT, thin
 from .images.image_file import read_volume, stored_type
 from .listing import SEGMENTATION, image_extension, stem
 from .structures.names import folded, match_side, mentions_gland, words
@@ -56,6 +56,8 @@ def holds_labels(image: Path) -> bool | None:
         if stored_type(image).itemsize == 1:
             return True
         values = np.unique(thin(read_volume(image).array))
+    except NotCT:  # A picture, or a field of vectors.
+        return False
     except ParotidSegError:
         return None
     values = values[~np.isnan(values)]
@@ -65,18 +67,6 @@ def holds_labels(image: Path) -> bool | None:
 def is_contours(path: Path) -> bool:
     """Whether a file is an image that holds contours, by both its name and its values."""
     return bool(image_extension(path) and suggests_contours(path.name) and holds_labels(path))
-
-
-def likely_scans(images: Sequence[Path], folder: Path) -> list[Path]:
-    """Those of a case's images that may be its CT."""
-    doubts = {}
-    for path in images:
-        name = str(path.relative_to(folder))
-        labels = suggests_contours(name) and holds_labels(path)
-        if not labels:
-            doubts[path] = (labels is None, is_other_modality(stem(path).removeprefix(folder.name)))
-    least = min(doubts.values(), default=None)
-    return [path for path in doubts if doubts[path] == least]
 
 
 def prefixes(scan: Path) -> list[str]:

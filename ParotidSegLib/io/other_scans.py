@@ -1,4 +1,4 @@
-"""Noticing a second CT among the image files beside a scan."""
+"""Finding the CTs among the image files of a case."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,15 +8,31 @@ import numpy as np
 
 from ..errors import ParotidSegError
 from ..volume import SKIN_HU, Volume
-from .file_roles import suggests_contours
+from .file_roles import holds_labels, is_other_modality, suggests_contours
 from .hounsfield import NotCT
 from .images.ct import as_ct
 from .images.image_file import read_volume, stored_type
+from .listing import stem
 
 _COPY_TOLERANCE_HU = 2
 """Rounding. Two scans of one patient differ by their noise, which is several times this."""
 _COPY_SHARE = 0.9
 """Leaves room for a copy whose face was blanked or whose bone was clipped."""
+
+
+def likely_scans(images: Sequence[Path], folder: Path) -> tuple[list[Path], list[Path]]:
+    """Those that have to be read, and the CTs among those that are named as contours, a dose or an MR.
+
+    So a name never hides a CT, as that of `low dose.nii` might. It only excuses an image that cannot be read.
+    """
+    doubts = {}
+    for path in images:
+        labels = suggests_contours(str(path.relative_to(folder))) and holds_labels(path)
+        if not labels:
+            doubts[path] = (labels is None, is_other_modality(stem(path).removeprefix(folder.name)))
+    least = min(doubts.values(), default=None)
+    likely = [path for path in doubts if doubts[path] == least]
+    return likely, [path for path in doubts if doubts[path] != least and _is_ct(path)]
 
 
 def another_ct(likely: Sequence[Path], original: Volume | None = None) -> Path | None:
@@ -30,13 +46,11 @@ def another_ct(likely: Sequence[Path], original: Volume | None = None) -> Path |
     return None
 
 
-def misnamed_ct(unlikely: Sequence[Path], original: Volume, folder: Path) -> Path | None:
-    """The same for images that are named as a dose or an MR, as `low dose.nii` is. These need not be readable."""
-    for path in unlikely:
-        with suppress(ParotidSegError):
-            if not suggests_contours(str(path.relative_to(folder))) and another_ct([path], original):
-                return path
-    return None
+def _is_ct(path: Path) -> bool:
+    try:
+        return bool(another_ct([path]))
+    except ParotidSegError:
+        return False
 
 
 def _is_copy(copy: Volume, original: Volume) -> bool:

@@ -9,7 +9,6 @@ import SimpleITK as sitk
 
 from ..errors import ParotidSegError, UsageError
 from ..volume import Volume
-from .file_roles import likely_scans
 from .gaps import GAPS_KEY, Gap, gaps_from_text, missing_slices, wide_gaps
 from .hounsfield import NotCT
 from .images.ct import as_ct, ct_of_image
@@ -24,7 +23,7 @@ from .listing import (
     unread_format,
     unreadable,
 )
-from .other_scans import another_ct, misnamed_ct
+from .other_scans import another_ct, likely_scans
 
 if TYPE_CHECKING:
     from .dicom.file import DicomFile
@@ -111,28 +110,27 @@ def scan_among(
     """The one CT among a folder's files, which may also hold copies of it. Only `series` or `contours` choose."""
     images = [path for path in files if image_extension(path)]
     has_slices = any(file.is_ct_slice for file in headers)
-    likely = [] if has_slices and (series is not None or contours) else likely_scans(images, folder)
-    unlikely = sorted(set(images) - set(likely)) if likely else []
+    likely, misnamed = likely_scans([] if has_slices and (series is not None or contours) else images, folder)
     if has_slices or (headers and not likely):
         from .dicom.choice import choose_series, listing
 
         chosen = choose_series(headers, series, folder, contours)
         scan = _from_dicom(chosen, folder)
-        if other := another_ct(likely, scan.volume) or misnamed_ct(unlikely, scan.volume, folder):
+        if other := another_ct(likely + misnamed, scan.volume):
             raise ParotidSegError(
                 f"{folder} holds several scans: a DICOM series, and {other.relative_to(folder)}, which is not a copy "
                 f"of it; give that file, or choose the series with --series:{listing([chosen])}"
             )
         return scan
     _refuse_series(folder, series)
-    for index, path in enumerate(likely):
+    for index, path in enumerate(likely + misnamed):
         try:
             scan = _from_file(path)
         except NotCT:
-            if len(likely) == 1:
+            if len(likely + misnamed) == 1:
                 raise
             continue
-        if other := another_ct(likely[index + 1 :]) or misnamed_ct(unlikely, scan.volume, folder):
+        if other := another_ct(likely[index + 1 :]) or another_ct(sorted({*misnamed} - {path}), scan.volume):
             both = f"{path.relative_to(folder)} and {other.relative_to(folder)}"
             raise ParotidSegError(f"{folder} holds several scans, such as {both}; give each a folder of its own")
         return scan
@@ -155,7 +153,7 @@ def _from_dicom(files: "Sequence[DicomFile]", source: Path) -> Scan:
     slices = series.positions_lps, series.normal_lps
     notes = []
     if missing := missing_slices(*slices).sum():
-        notes.append(f"slices missing from the series, and interpolated: {missing}")
+        notes.append(f"slices missing from the series, and interpolated: {missing}; a DICOM result skips them")
     if series.strays:
         notes.append(f"images left out because they do not fit the series: {series.strays}")
     return Scan(series_volume(series, source), series, wide_gaps(*slices), series.files, tuple(notes))

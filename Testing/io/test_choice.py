@@ -6,7 +6,7 @@ import SimpleITK as sitk
 from pydicom import uid
 
 from ParotidSegLib.atlas.folder import find_cases
-from ParotidSegLib.atlas.reading import read_case_scan
+from ParotidSegLib.atlas.reading import read_case, read_case_scan
 from ParotidSegLib.errors import ParotidSegError, UsageError
 from ParotidSegLib.io.scan import read_scan
 from Testing.synthetic.dicom import dataset, outlines, save, structure_set, write_series
@@ -123,11 +123,24 @@ def test_an_atlas_case_keeps_the_series_that_was_drawn_on(ct, masks, tmp_path, a
     assert_same(read_case_scan(*find_cases(tmp_path))[0], ct)
 
 
-def test_a_ct_that_is_named_as_a_dose_is_not_passed_over(ct, tmp_path):
+@pytest.mark.parametrize("name", ["low dose.nrrd", "PET_CT_with_mask.nrrd", "parotid low dose.nii"])
+def test_a_ct_that_is_named_as_something_else_is_not_passed_over(ct, masks, tmp_path, name, assert_same):
+    sitk.WriteImage(ct, tmp_path / name)
+    sitk.WriteImage(masks[1], tmp_path / "GTV.nrrd")
+    assert_same(read_scan(tmp_path), ct)
     sitk.WriteImage(ct, tmp_path / "ct.nrrd")
-    sitk.WriteImage(phantom(1)[0], tmp_path / "low dose.nrrd")
+    assert_same(read_scan(tmp_path), ct)
+    sitk.WriteImage(phantom(1)[0], tmp_path / "ct.nrrd")
     with pytest.raises(ParotidSegError, match="several scans"):
         read_scan(tmp_path)
+
+
+@pytest.mark.parametrize("other", [sitk.Image([9, 9], sitk.sitkInt16), sitk.Image([9, 9, 9], sitk.sitkVectorFloat32)])
+def test_a_picture_or_a_deformation_does_not_spoil_a_case(ct, masks, tmp_path, other):
+    (tmp_path / "p1").mkdir()
+    for name, image in {"ct.nrrd": ct, "Parotid_L.nrrd": masks[1], "vf.nii.gz": other}.items():
+        sitk.WriteImage(image, tmp_path / "p1" / name)
+    assert list(read_case(*find_cases(tmp_path)).glands) == [1]
 
 
 def test_a_structure_set_does_not_stand_for_another_ct_beside_it(ct, tmp_path):

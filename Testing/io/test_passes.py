@@ -104,7 +104,7 @@ def test_missing_slices_are_noted_and_their_gaps_survive_an_nrrd(ct, tmp_path):
     write_series(ct, tmp_path / "ct", slices=[n for n in range(20) if n not in (9, 10)])
     scan = read_scan(tmp_path / "ct")
     assert [gap.width_mm for gap in scan.gaps] == pytest.approx([7.5])
-    assert scan.notes == ("slices missing from the series, and interpolated: 2",)
+    assert scan.notes == ("slices missing from the series, and interpolated: 2; a DICOM result skips them",)
     write_image(tmp_path / "ct.nrrd", scan.volume, {GAPS_KEY: gaps_as_text(scan.gaps)})
     assert read_scan(tmp_path / "ct.nrrd").gaps == scan.gaps
     sitk.WriteImage(ct, tmp_path / "whole.nrrd")
