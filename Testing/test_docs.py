@@ -19,9 +19,9 @@ def test_the_examples_of_the_commands_page_run(small_atlas, tmp_path, monkeypatc
     shutil.copytree(small_atlas, "atlas")
     Path("scans").mkdir()
     shutil.copyfile(write_atlas(Path("others"), [8]) / "case8" / "img.nrrd", "scans/first.nrrd")
-    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("commands", "batch", "measuring"))
+    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("commands", "measuring"))
     lines = re.findall("^parotidseg (.*)", page, re.MULTILINE)
-    assert [command(*shlex.split(line))[0] for line in lines] == [0] * 6
+    assert [command(*shlex.split(line))[0] for line in lines] == [0] * 5
     names = {}
     exec(re.search("```python\n(.*?)```", page, re.DOTALL)[1], names)
     assert [outcome.status for outcome in names["outcomes"]] == ["done"]

@@ -99,8 +99,8 @@ class Record:
         """None if there is none that we understand. All files in the folder then count as the user's."""
         try:
             values = dict(json.loads((folder / RECORD).read_bytes()))
-            required = [values.pop(key) for key in ("version", "model", "structures", "dicom_seg")]
-            recipe = Recipe(*required, values.pop("added_to", ""))
+            required = {key: values.pop(key) for key in ("version", "model", "structures", "dicom_seg")}
+            recipe = Recipe(**required, added_to=values.pop("added_to", ""))
             glands = [GlandReport(**gland) for gland in values.pop("glands")]
             facts, doses = Facts(**values.pop("facts", {})), Doses.of_json(values.pop("doses", {}))
             return cls(recipe, files=dict(values.pop("files")), glands=glands, facts=facts, doses=doses, **values)

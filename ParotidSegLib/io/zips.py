@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 if TYPE_CHECKING:
     _SystemPath = Path
@@ -70,7 +70,7 @@ def members(path: Path) -> list[Member]:
     ]
 
 
-def open_start(path: Path) -> IO[bytes]:
+def open_start(path: Path) -> BinaryIO:
     """Open any file to read its first part. Of a member, no more is unpacked than is read."""
     return _stream(*path._entry()) if isinstance(path, Member) else path.open("rb")
 
@@ -96,7 +96,7 @@ def _opened(path: Path, *_state: int) -> zipfile.ZipFile:
         return zipfile.ZipFile(path)
 
 
-def _stream(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
+def _stream(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> BinaryIO:
     if info.flag_bits & 1:
         raise OSError(0, "the zip file has a password, so unpack it first")
     if info.file_size > min(_LARGEST_BYTES, max(_ANY_RATIO_BYTES, _BEST_RATIO * info.compress_size)):

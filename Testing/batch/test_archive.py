@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -217,6 +218,17 @@ def test_glands_are_added_to_each_series_own_set_and_again_when_it_changes(tree,
     (tree / "sets.zip").unlink()
     assert statuses(tree, out, **options) == {"p1": "done", "p2": "skipped"}
     assert names("p1") == ["CTV", "Parotid_L", "Parotid_R"]
+
+
+def test_the_examples_of_the_batch_page_run(scans, tmp_path, monkeypatch, command, builtin):
+    monkeypatch.chdir(tmp_path)
+    builtin.save(Path("clinic.parotidseg"))
+    write_export(Path("export"), 1, 1, lambda *_: head(0)[0])
+    page = (Path(__file__).parents[2] / "docs" / "batch.md").read_text("utf-8")
+    assert [command(*shlex.split(line))[0] for line in re.findall("(?m)^parotidseg (.*)", page)] == [0] * 3
+    (plain,), (joined,) = Path("contoured").glob("*/labels.nrrd"), Path("joined").glob("*/labels.dcm")
+    assert plain.parent.name == joined.parent.name
+    assert [roi.ROIName for roi in pydicom.dcmread(joined).StructureSetROISequence] == ["GTV", "Parotid_L", "Parotid_R"]
 
 
 def test_volumes_are_followed_in_order_of_date():
