@@ -40,6 +40,8 @@ class SegmentResult(TypedDict):
     glands: list[GlandResult]
     marks: dict[str, str]
     """By side, for each gland that was found."""
+    names: dict[str, str]
+    """By side, what the output calls each gland."""
     notes: list[str]
 
 
@@ -47,6 +49,10 @@ class LabelsResult(TypedDict):
     origins: dict[str, str]
     """By side: automatic, corrected or manual."""
     left_out: list[str]
+
+
+class ExportResult(LabelsResult):
+    names: dict[str, str]
 
 
 class AddCaseResult(LabelsResult):

@@ -35,6 +35,12 @@ def instance_uids(volume: Any) -> list[str]:
     return uids
 
 
+def folder_of(volume: Any) -> str:
+    """Where the volume's first slice lies, and often its structure set."""
+    uid, database = instance_uids(volume)[0], slicer.dicomDatabase
+    return str(Path(database.fileForInstance(uid) if database else "").parent)
+
+
 def find_series(volume: Any) -> Task[Series]:
     """The frame is found by measuring: above the transform that corrects an uneven series, below a registration."""
     uids, database = instance_uids(volume), slicer.dicomDatabase

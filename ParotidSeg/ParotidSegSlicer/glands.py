@@ -58,5 +58,6 @@ def _gland(output: Any, side: Side, mask: Image | None, computed: GlandResult | 
     edited, mark = bool(computed) and not outputs.is_unedited(output, mask), outputs.mark_of(output, side)
     if computed and mark:
         # The scene knows the edits and the CT. The command's digests would not survive a change of grid.
-        mark = Mark(mark.model, "", {side: GlandMark(Origin.CORRECTED if edited else Origin.AUTOMATIC, "")})
+        origin, reasons = Origin.CORRECTED if edited else Origin.AUTOMATIC, " ".join(computed["reasons"])
+        mark = Mark(mark.model, "", {side: GlandMark(origin, "", reasons=reasons)})
     return Gland(side, mask, computed, edited, mark)

@@ -74,10 +74,17 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
         views.show_glands(output)
 
     def export_rtstruct(
-        self, output: Any, volume: Any, path: Location, *, overwrite: bool = False, reviewed: bool = False
-    ) -> events.LabelsResult:
-        """Write the glands as edited, for a CT that came from Slicer's DICOM database."""
-        return self._wait(work.export_rtstruct(output, volume, path, overwrite, reviewed))
+        self,
+        output: Any,
+        volume: Any,
+        path: Location,
+        *,
+        add_to: Location | None = None,
+        overwrite: bool = False,
+        reviewed: bool = False,
+    ) -> events.ExportResult:
+        """Write the glands as edited, alone or in a copy of the set `add_to`. The CT must have come from DICOM."""
+        return self._wait(work.export_rtstruct(output, volume, path, overwrite, reviewed, add_to))
 
     def add_case(
         self, output: Any, volume: Any, atlas: Location, *, overwrite: bool = False, reviewed: bool = False
@@ -109,10 +116,12 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
         file_format: str = "nrrd",
         side: str | None = None,
         jobs: int | None = None,
+        add_to_sets: bool = False,
         overwrite: bool = False,
     ) -> events.BatchResult:
         """Segment a folder of scans. A bad case does not raise: the result counts done, skipped and failed."""
-        return self._wait(work.batch(folder, out, Source(model, atlas, settings), file_format, side, jobs, overwrite))
+        source = Source(model, atlas, settings)
+        return self._wait(work.batch(folder, out, source, file_format, side, jobs, overwrite, add_to_sets))
 
     def cross_validate(
         self,

@@ -82,13 +82,13 @@ def segment(volume: Any, output: Any, source: Source, side: str | None, expendab
 
 
 def export_rtstruct(
-    output: Any, volume: Any, path: Location, overwrite: bool, reviewed: bool
-) -> Task[events.LabelsResult]:
-    """Write the glands as edited, in the space of the CT's DICOM files."""
+    output: Any, volume: Any, path: Location, overwrite: bool, reviewed: bool, add_to: Location | None
+) -> Task[events.ExportResult]:
+    """Write the glands as edited, in the space of the CT's DICOM files, alone or into a copy of the set `add_to`."""
     check_ct, (masks, mark) = _watch(volume), _glands(output, volume)
     ct_grid = geometry.volume_image(volume).grid
 
-    def export() -> Task[events.LabelsResult]:
+    def export() -> Task[events.ExportResult]:
         series = yield from find_series(volume)
         grid = geometry.regular_grid(ct_grid, series.frame)
         with private_folder() as folder:
@@ -96,6 +96,7 @@ def export_rtstruct(
             yield from exchange.write_labels(folder / LABELS, painted, grid, mark)
             arguments = ["export", str(folder / LABELS), "--scan", str(series.folder), "--series", series.uid]
             arguments += _flags(reviewed=reviewed, resampled=grid is not ct_grid)
+            arguments += [] if add_to is None else ["--add-to", _absolute(add_to)]
             return (yield from _run_on_scene([*arguments, *_writing(path, overwrite)], folder))
 
     return (yield from guarded(export(), check_ct))
@@ -135,8 +136,10 @@ def batch(
     side: str | None,
     jobs: int | None,
     overwrite: bool,
+    add_to_sets: bool,
 ) -> Task[events.BatchResult]:
     options = ["--format", file_format, *_option("--side", side), *_option("--jobs", jobs)]
+    options += _flags(add_to_sets=add_to_sets)
     return _run(["batch", _absolute(folder), *_writing(out, overwrite), *source.to_arguments(), *options])
 
 
@@ -158,7 +161,7 @@ def _option(flag: str, value: object) -> list[str]:
 
 
 def _flags(**switches: bool) -> list[str]:
-    return [f"--{name}" for name, on in switches.items() if on]
+    return [f"--{name.replace('_', '-')}" for name, on in switches.items() if on]
 
 
 def _writing(location: Location, overwrite: bool) -> list[str]:
@@ -186,7 +189,7 @@ def _glands(output: Any, volume: Any) -> tuple[dict[Side, geometry.Image], str]:
     glands = glands_of(output)
     if not (masks := {gland.side: gland.mask for gland in glands if gland.mask}):
         raise ParotidSegError(f"the output holds no {' or '.join(side.structure_name for side in Side)}")
-    return masks, provenance.merged(str(gland.mark) for gland in glands if gland.mark)
+    return masks, provenance.merged(gland.mark.description for gland in glands if gland.mark)
 
 
 def _watch(volume: Any) -> Callable[[], None]:

@@ -65,4 +65,4 @@ def run(arguments: Namespace, console: Console) -> None:
     marks = {side.word: result.mark.of(side).description for side in result.mark.glands}
     reports = [cast(GlandResult, vars(gland)) for gland in glands]
     written = add_to.report_names(arguments, result.mark.glands, console)
-    console.result({**SegmentResult(glands=reports, marks=marks, notes=list(scan.notes)), "names": written}, text)
+    console.result(SegmentResult(glands=reports, marks=marks, names=written, notes=list(scan.notes)), text)

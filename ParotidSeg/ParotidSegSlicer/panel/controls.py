@@ -118,6 +118,10 @@ def choose_folder(title: str, start: str) -> str:
     return qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, start)
 
 
+def choose_file(title: str, start: str, file_types: str) -> str:
+    return qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, start, file_types)
+
+
 def choose_new_file(title: str, name: str, file_types: str) -> str:
     """A path with the extension of `name` that the user agreed to write or replace, or an empty one."""
     chosen = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, name, file_types)
@@ -146,7 +150,7 @@ class PathField:
 
     def _browse(self) -> None:
         if self._file_types:
-            chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), self._title, self.path, self._file_types)
+            chosen = choose_file(self._title, self.path, self._file_types)
         else:
             chosen = choose_folder(self._title, self.path)
         if chosen:

@@ -1,10 +1,13 @@
 """The Results section: the review aids, and what to do next with the glands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
+import qt
+
 from ParotidSegLib.errors import CaseExists, Unreviewed
-from ParotidSegLib.events import AddCaseResult, LabelsResult
+from ParotidSegLib.events import AddCaseResult, ExportResult, LabelsResult
 from ParotidSegLib.sides import Side
 
 from .. import dicom, views, work
@@ -14,6 +17,8 @@ from . import controls
 from .activity import Activity, sentence
 from .inputs import Inputs
 from .table import GlandTable
+
+_USUAL_NAMES = {side.word: side.structure_name for side in Side}
 
 
 class ResultsSection:
@@ -31,9 +36,11 @@ class ResultsSection:
         self.add_button = controls.button(
             "Add to atlas...", "Add this CT and its corrected glands to your atlas.", self._add
         )
+        self.add_to_set = qt.QCheckBox("Export into a copy of an existing structure set")
+        self.add_to_set.toolTip = "Export then asks for the RTSTRUCT with the plan's targets, which stays as it is."
         caution = controls.label("Research software. A clinician must review every contour.")
         buttons = controls.row(self.edit_button, self.export_button, self.add_button)
-        for widget in (self.table, self.reasons, caution, buttons):
+        for widget in (self.table, self.reasons, caution, buttons, self.add_to_set):
             layout.addWidget(widget)
 
     def refresh(self) -> None:
@@ -48,21 +55,28 @@ class ResultsSection:
     def _export(self) -> None:
         ct, output = self._inputs.ct.currentNode(), self._inputs.output.currentNode()
         with self._activity.under(self.box):
-            dicom.instance_uids(ct)  # Say why not before asking where.
-            if path := controls.choose_new_file("Export RTSTRUCT", "parotids.dcm", "DICOM (*.dcm)"):
-                self._export_to(output, ct, path, reviewed=False)
+            folder, original = dicom.folder_of(ct), None  # Say why not before asking where.
+            if self.add_to_set.checked:
+                # Archives often give DICOM files no extension.
+                original = controls.choose_file("Structure set to add to", folder, "All files (*);;DICOM (*.dcm)")
+                if not original:
+                    return
+            title = "Save the copy, with the glands, as" if original else "Export RTSTRUCT"
+            if path := controls.choose_new_file(title, "parotids.dcm", "DICOM (*.dcm)"):
+                self._export_to(output, ct, path, original, reviewed=False)
 
-    def _export_to(self, output: Any, ct: Any, path: str, *, reviewed: bool) -> None:
-        def exported(result: LabelsResult) -> None:
-            self._activity.say(f"Exported {_contents(result)} to {path}{_left_out(result)}")
+    def _export_to(self, output: Any, ct: Any, path: str, original: str | None, *, reviewed: bool) -> None:
+        def exported(result: ExportResult) -> None:
+            copy = f", a copy of {Path(original).name}" if original else ""
+            self._activity.say(f"Exported {_contents(result, result['names'])} to {path}{copy}{_left_out(result)}")
 
         def refused(error: Exception) -> None:
             self._activity.fail(error)
             question = f"{sentence(error)}\n\nHas a clinician reviewed these contours on every slice?"
             if isinstance(error, Unreviewed) and controls.ask(question):
-                self._export_to(output, ct, path, reviewed=True)
+                self._export_to(output, ct, path, original, reviewed=True)
 
-        self._activity.start(work.export_rtstruct(output, ct, path, True, reviewed), exported, refused)
+        self._activity.start(work.export_rtstruct(output, ct, path, True, reviewed, original), exported, refused)
 
     def _add(self) -> None:
         ct, output = self._inputs.ct.currentNode(), self._inputs.output.currentNode()
@@ -83,7 +97,7 @@ class ResultsSection:
     def _add_case(self, output: Any, ct: Any, atlas: str, *, overwrite: bool, reviewed: bool) -> None:
         def added(result: AddCaseResult) -> None:
             self._activity.say(
-                f"Saved as {result['case']} in {atlas}, with {_contents(result)}. "
+                f"Saved as {result['case']} in {atlas}, with {_contents(result, _USUAL_NAMES)}. "
                 f"The next run with this atlas learns from it.{_left_out(result)}"
             )
             self._on_case_added(atlas)
@@ -101,8 +115,8 @@ class ResultsSection:
         self._activity.start(work.add_case(output, ct, atlas, overwrite, reviewed), added, refused)
 
 
-def _contents(result: LabelsResult) -> str:
-    return " and ".join(f"{Side[word.upper()].structure_name} ({origin})" for word, origin in result["origins"].items())
+def _contents(result: LabelsResult, names: Mapping[str, str]) -> str:
+    return " and ".join(f"{names[word]} ({origin})" for word, origin in result["origins"].items())
 
 
 def _left_out(result: LabelsResult) -> str:

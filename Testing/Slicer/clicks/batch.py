@@ -8,6 +8,7 @@ import qt
 import SimpleITK as sitk
 from host import user
 from ParotidSegSlicer.logic import SAMPLE
+from scenes import JOINED_NAMES, algorithms, write_series, write_structure_set
 
 
 def test_progress_cancel_and_messages_are_seen_in_whichever_section_was_clicked(panel, ct, worker, tmp_path):
@@ -44,3 +45,18 @@ def test_a_batch_goes_past_a_bad_case_and_resumes(panel, tmp_path, expected, mon
     monkeypatch.setattr(qt.QDesktopServices, "openUrl", opened.append)
     user.click(panel.batch.sheet_button)
     assert Path(opened[0].toLocalFile()).samefile(out / "index.html")
+
+
+def test_a_batch_adds_to_each_structure_set_on_request(open_panel, tmp_path):
+    (export := tmp_path / "export").mkdir()
+    write_structure_set(write_series(export / "images"), export / "RS.dcm")
+    panel = open_panel()
+    user.type_path(panel.batch.scans, export)
+    user.type_path(panel.batch.out, tmp_path / "out")
+    assert not panel.batch.add_to_sets.enabled
+    panel.batch.format.currentText = "dcm"
+    panel.batch.add_to_sets.click()
+    panel = open_panel()
+    panel.batch.box.collapsed = False
+    assert user.run(panel, panel.batch.run_button).startswith("Segmented: 1.")
+    assert list(algorithms(*tmp_path.glob("out/*/labels.dcm"))) == JOINED_NAMES

@@ -12,7 +12,17 @@ import SimpleITK as sitk
 import slicer
 from host import dicom
 from ParotidSegSlicer.logic import SAMPLE
-from scenes import NAMES, PATIENT, labels_of, node_ids, paint, write_series
+from scenes import (
+    JOINED_NAMES,
+    NAMES,
+    PATIENT,
+    algorithms,
+    labels_of,
+    node_ids,
+    paint,
+    write_series,
+    write_structure_set,
+)
 
 import ParotidSegLib
 from ParotidSegLib.errors import Cancelled, ParotidSegError
@@ -32,6 +42,7 @@ def test_the_documented_examples(panel, atlas, tmp_path, monkeypatch, expected):
     Path("scans").mkdir()
     shutil.copy(SAMPLE, "scans/head.nrrd")
     dicom.load_series(write_series(tmp_path / "series"), "Planning CT")
+    write_structure_set(tmp_path / "series", Path("RS.dcm"))
     names = {"slicer": slicer}
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "slicer.md").read_text(), re.DOTALL):
         exec(example, names)
@@ -46,6 +57,7 @@ def test_the_documented_examples(panel, atlas, tmp_path, monkeypatch, expected):
     assert min(names["scores"]["mean_dice"].values()) > 0.7
     assert Path(names["scores"]["report"]).is_file()
     assert Path("parotids.dcm").is_file()
+    assert list(algorithms("RS-parotids.dcm")) == JOINED_NAMES
     assert (atlas / names["case"]).is_dir()
 
 

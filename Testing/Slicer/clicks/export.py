@@ -1,11 +1,14 @@
 """The RTSTRUCT holds the glands as edited, where the DICOM slices lie."""
 
+import json
+
 import numpy as np
 import pydicom
 import pytest
 import slicer
 from host import dicom, user
 from scenes import (
+    JOINED_NAMES,
     NAMES,
     PATIENT,
     algorithms,
@@ -17,6 +20,7 @@ from scenes import (
     paint,
     segment,
     write_series,
+    write_structure_set,
 )
 
 REGISTRATION = [[0.96, -0.28, 0, 40], [0.28, 0.96, 0, -25], [0, 0, 1, 70], [0, 0, 0, 1]]
@@ -72,6 +76,28 @@ def test_a_tilted_uneven_series_under_a_registration(panel, ct, tmp_path, expect
     centres = contour_centres_ras(tmp_path / "out.dcm")
     for value, name in NAMES.items():
         assert centres[name] == pytest.approx(centre_ras(expected == value, ct), abs=1.5)
+
+
+def test_export_into_a_copy_of_the_plans_structure_set(panel, instant, tmp_path, expected):
+    ct = dicom.load_series(series := write_series(tmp_path / "series"), PATIENT)
+    original, new = write_structure_set(series, series / "RS"), tmp_path / "new.dcm"
+    output, before = segment(panel), original.read_bytes()
+    review = [gland | {"reasons": ["The scan ends inside the gland."]} for gland in panel.logic.review(output)]
+    output.SetAttribute("ParotidSeg.Review", json.dumps(review))
+    paint(output, "Parotid_L", lower_half(expected == 1), ct)
+    panel.results.add_to_set.click()
+
+    assert user.run(panel, panel.results.export_button, "") == "", "no set was chosen"
+    other = write_structure_set(write_series(tmp_path / "other"), tmp_path / "other.dcm")
+    assert "belongs to frame of reference" in user.run(panel, panel.results.export_button, other, new)
+    message = user.run(panel, panel.results.export_button, original, new)
+    assert message == f"Exported Parotid_L^PSeg (corrected) and Parotid_R (automatic) to {new}, a copy of RS"
+    assert list(algorithms(new)) == JOINED_NAMES
+    assert contour_centres_ras(new)["Parotid_R"] == pytest.approx(centre_ras(expected == 2, ct), abs=0.5)
+    for roi in pydicom.dcmread(new).StructureSetROISequence[2:]:
+        assert roi.ROIGenerationDescription.startswith("ParotidSeg, model ")
+        assert "look twice: The scan ends inside the gland." in roi.ROIDescription
+    assert original.read_bytes() == before
 
 
 def test_a_ct_that_is_not_from_dicom_says_why(panel, drawn):

@@ -15,11 +15,13 @@ import vtk
 from host import user
 from ParotidSegSlicer import LIBRARY
 from ParotidSegSlicer.logic import SAMPLE
-from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, generate_uid
+from pydicom.uid import CTImageStorage, ExplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 from scipy import ndimage
 
 PATIENT = "Doe^Jane"
 NAMES = {1: "Parotid_L", 2: "Parotid_R"}
+CLINICS_NAMES = ["PTV", "Lt Parotid"]
+JOINED_NAMES = [*CLINICS_NAMES, "Parotid_L^PSeg", "Parotid_R"]
 STORED = Path(__file__).resolve().parents[1] / "stored" / "0.1.0"
 LPS_TO_RAS = np.array([-1, -1, 1])
 
@@ -107,6 +109,20 @@ def write_series(folder, tilt_degrees=0, left_out=()):
         dataset.set_pixel_data(ndimage.shift(plane, (-shift, 0), mode="nearest"), "MONOCHROME2", 16)
         dataset.save_as(folder / f"{k}.dcm", enforce_file_format=True)
     return folder
+
+
+def write_structure_set(series, path):
+    """A clinic's set on that series, with an empty target and an empty left parotid."""
+    first, drawn = pydicom.dcmread(series / "0.dcm"), pydicom.Dataset()
+    drawn.SOPClassUID, drawn.SOPInstanceUID, drawn.Modality = RTStructureSetStorage, generate_uid(), "RTSTRUCT"
+    drawn.PatientID, drawn.StudyInstanceUID = first.PatientID, first.StudyInstanceUID
+    drawn.ReferencedFrameOfReferenceSequence = [pydicom.Dataset()]
+    drawn.ReferencedFrameOfReferenceSequence[0].FrameOfReferenceUID = first.FrameOfReferenceUID
+    drawn.StructureSetROISequence, drawn.ROIContourSequence = [pydicom.Dataset(), pydicom.Dataset()], []
+    for number, (roi, name) in enumerate(zip(drawn.StructureSetROISequence, CLINICS_NAMES, strict=True), 1):
+        roi.ROINumber, roi.ROIName, roi.ROIGenerationAlgorithm = number, name, "MANUAL"
+    drawn.save_as(path, implicit_vr=True, little_endian=True)
+    return path
 
 
 def contour_centres_ras(path):
