@@ -89,9 +89,7 @@ def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False)
     dicom = [path for path in files if path in tree.home and path not in tree.not_dicom]
     dicom = dicom if lister.series.is_case(folder, dicom) else []
     has_one_scan = (
-        not (lister.cases or doses or lister.series.homeless)
-        and len(groups) + bool(dicom) == 1
-        and not any(groups.values())
+        not (lister.cases or lister.series.homeless) and len(groups) + bool(dicom) == 1 and not any(groups.values())
     )
     if has_one_scan and all(path in groups or is_only_contours(path) for path in images):
         lister = _Lister(tree)  # The folder is itself a case: no contours are named after some other scan.

@@ -30,7 +30,9 @@ class AtlasSeries:
             return home in self.of_home
         if any(map(image_extension, files)):
             return True
-        return not self.homeless and (home in self.of_home or not any(path in self._owner for path in files))
+        if self.homeless or home in self.of_home:
+            return not self.homeless
+        return not (any(path in self._owner for path in files) or self._tree.giveaways(codes=False).are_in(home.name))
 
     def files_of(self, home: Path, files: list[Path]) -> list[Path]:
         """A folder's files without other scans' contours, and with its own scan's from elsewhere.

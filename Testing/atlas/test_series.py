@@ -86,6 +86,17 @@ def test_a_dose_image_is_no_case(ct, masks, tmp_path, others):
     assert listing.passed_over == []
 
 
+def test_a_patients_folder_that_cannot_be_used_is_not_named_in_a_report(tmp_path, command):
+    contoured(0, tmp_path / "in" / "p0", tmp_path / "in" / "p0" / "RS", head)
+    write_series(phantom()[0], tmp_path / "in" / "Roe MR", Modality="MR", **JANE)
+    for item in contoured(1, tmp_path / "in" / "Roe" / "CT", tmp_path / "in" / "Roe" / "CT" / "RS", **JANE)[:5]:
+        item.PixelSpacing = [9, 9]
+        save(item, item.filename)
+    assert "Roe MR" in command("evaluate", tmp_path / "in", "-o", tmp_path / "out")[2]
+    assert files_holding("Roe", tmp_path / "out") == []
+    assert files_holding("ct-", tmp_path / "out")
+
+
 def test_evaluate_scores_an_export_without_naming_the_patient(tmp_path, command):
     contoured(0, tmp_path / "in" / "Roe_4455667", tmp_path / "in" / "Roe_4455667" / "RS", head, **JANE)
     contoured(1, tmp_path / "in" / "Roe again", tmp_path / "in" / "4455667.dcm", head, **JANE)
