@@ -41,9 +41,10 @@ def run_command(arguments: Sequence[str | Path], folder: Path, aliases: Mapping[
                 if "progress" in event or "note" in event:
                     yield event
             yield None
-    # A batch with failed cases exits with 1, and its result counts them.
-    if "result" in outcome and child.exit_code == bool(outcome["result"].get("failed")):
-        return outcome["result"]
+    # Failed cases and a failed tolerance give the exit code 1, and the result says so.
+    result = outcome.get("result")
+    if result is not None and child.exit_code == bool(result.get("failed") or result.get("passed") is False):
+        return result
     if "error" in outcome:
         raise error_of(cast(ErrorEvent, outcome))
     crash = f"the worker stopped unexpectedly (exit code {child.exit_code}); it may have run out of memory"

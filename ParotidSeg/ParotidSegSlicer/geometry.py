@@ -39,8 +39,7 @@ class Grid:
         return Grid(tuple(int(span.stop - span.start) for span in box), self.ijk_to_frame @ shift, self.frame)
 
     def points_in(self, frame: Any, ijk: Any) -> np.ndarray:
-        transform = _between(self.frame, frame)
-        return np.array([transform.TransformPoint(point) for point in _apply(self.ijk_to_frame, ijk)])
+        return moved(_apply(self.ijk_to_frame, ijk), self.frame, frame)
 
     def lattice_in(self, frame: Any, count: int = 7) -> np.ndarray:
         """Points spread over the whole grid, its corners among them."""
@@ -90,6 +89,15 @@ def volume_image(volume: Any) -> Image:
     volume.GetIJKToRASMatrix(matrix)
     voxels = slicer.util.arrayFromVolume(volume)
     return Image(voxels, Grid(voxels.shape, slicer.util.arrayFromVTKMatrix(matrix), volume.GetParentTransformNode()))
+
+
+def moved(points: np.ndarray, source: Any, target: Any) -> np.ndarray:
+    """Points of one frame, in another."""
+    given, result = vtk.vtkPoints(), vtk.vtkPoints()
+    given.SetData(numpy_support.numpy_to_vtk(np.ascontiguousarray(points, float)))
+    result.SetDataTypeToDouble()
+    _between(source, target).TransformPoints(given, result)
+    return numpy_support.vtk_to_numpy(result.GetData()).copy()
 
 
 def frames_above(frame: Any) -> Iterator[Any]:

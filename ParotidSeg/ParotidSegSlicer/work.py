@@ -150,6 +150,13 @@ def cross_validate(
     return _run(["cross-validate", _absolute(atlas), *_writing(out, overwrite), *settings.to_arguments(), *options])
 
 
+def evaluate(
+    folder: Location, out: Location, source: Source, tolerances: Sequence[str], overwrite: bool
+) -> Task[events.EvaluateResult]:
+    limits = [f"--tolerance={tolerance}" for tolerance in tolerances]
+    return _run(["evaluate", _absolute(folder), *_writing(out, overwrite), *source.to_arguments(), *limits])
+
+
 def _absolute(location: Location) -> str:
     if not os.fspath(location):
         raise ParotidSegError("the name of a file or folder is empty")

@@ -12,8 +12,7 @@ from .console import Console
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="cases in any form that an atlas takes")
     options.add_output(parser, "OUT", "the folder for measures.csv")
-    help = "doses that are named after the cases, in place of the cases' own"
-    parser.add_argument("--doses", type=Path, metavar="FOLDER", help=help)
+    options.add_doses(parser)
     parser.add_argument("--jobs", type=options.count, help="cases at a time (default: one a core)")
     options.add_structures(parser)
 

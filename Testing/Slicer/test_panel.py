@@ -2,7 +2,9 @@
 
 import pytest
 
-TOPICS = "segment results transforms export marks atlas batch choices failures windows installer console"
+TOPICS = (
+    "segment results dose transforms export marks atlas batch commissioning choices failures windows installer console"
+)
 
 
 @pytest.mark.parametrize("topic", TOPICS.split())

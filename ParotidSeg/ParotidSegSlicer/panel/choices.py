@@ -23,15 +23,15 @@ def changed(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str,
     return {name: value for name, value in values.items() if value != defaults.get(name)}
 
 
-def to_text(inputs: dict[str, Any], batch: dict[str, Any]) -> str:
-    return json.dumps({"format": FORMAT, "inputs": inputs, "batch": batch})
+def to_text(inputs: dict[str, Any], batch: dict[str, Any], commissioning: dict[str, Any]) -> str:
+    return json.dumps({"format": FORMAT, "inputs": inputs, "batch": batch, "commissioning": commissioning})
 
 
-def from_text(text: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The choices of the inputs and of the batch."""
+def from_text(text: str) -> tuple[dict[str, Any], ...]:
+    """The choices of the inputs, of the batch and of the commissioning."""
     stored = json.loads(text or "{}")
     inputs, batch = stored.get("inputs", {}), stored.get("batch", {})
     if "format" in stored:
-        return inputs, batch
+        return inputs, batch, stored.get("commissioning", {})
     settings = changed(inputs.get("settings", {}), _SETTINGS_0_1_0)
-    return changed(inputs, _INPUTS_0_1_0) | {"settings": settings}, changed(batch, _BATCH_0_1_0)
+    return changed(inputs, _INPUTS_0_1_0) | {"settings": settings}, changed(batch, _BATCH_0_1_0), {}

@@ -27,8 +27,9 @@ class ResultsSection:
     ) -> None:
         self._inputs, self._activity, self._on_case_added = inputs, activity, on_case_added
         self.box, layout = controls.section(parent_layout, "Results")
-        self.glands = GlandTable()
+        self.glands = GlandTable(layout)
         self.table, self.reasons = self.glands.widget, self.glands.reasons
+        self.dose = self.glands.dose
         self.edit_button = controls.button("Edit", "Correct the glands in the Segment Editor.", self._edit)
         self.export_button = controls.button(
             "Export RTSTRUCT...", "Save the glands, as edited, for a planning system.", self._export
@@ -40,7 +41,7 @@ class ResultsSection:
         self.add_to_set.toolTip = "Export then asks for the RTSTRUCT with the plan's targets, which stays as it is."
         caution = controls.label("Research software. A clinician must review every contour.")
         buttons = controls.row(self.edit_button, self.export_button, self.add_button)
-        for widget in (self.table, self.reasons, caution, buttons, self.add_to_set):
+        for widget in (caution, buttons, self.add_to_set):
             layout.addWidget(widget)
 
     def refresh(self) -> None:

@@ -1,5 +1,6 @@
-"""The results table and the reasons under it, which follow every edit of the output."""
+"""The results table, with the reasons and the doses under it, which follow every edit."""
 
+from itertools import product
 from typing import Any
 
 import slicer
@@ -13,6 +14,7 @@ from ..output import ct_of
 from ..tasks import timer
 from . import controls
 from .activity import sentence
+from .dose import DoseLines
 
 EDIT_EVENTS = (
     slicer.vtkSegmentation.SourceRepresentationModified,
@@ -20,6 +22,7 @@ EDIT_EVENTS = (
     slicer.vtkSegmentation.SegmentRemoved,
     slicer.vtkSegmentation.SegmentModified,
     slicer.vtkMRMLVolumeNode.ImageDataModifiedEvent,
+    slicer.vtkMRMLTransformableNode.TransformModifiedEvent,
     "ModifiedEvent",  # which is all that `slicer.util.arrayFromVolumeModified` sends
 )
 QUIET_MS = 200
@@ -27,25 +30,31 @@ QUIET_MS = 200
 
 
 class GlandTable:
-    def __init__(self) -> None:
+    def __init__(self, layout: Any) -> None:
         self._output: Any = None
         self._ct: Any = None
-        self._observers: list[int] = []
+        self._dose: Any = None
+        self._observers: list[tuple[Any, int]] = []
         self._sides: list[Side] = []
         self.widget = controls.table(("Gland", "Volume", "Mean HU", "Confidence"), len(Side))
         self.widget.toolTip = "Click a gland to centre the slices on it."
         self.widget.connect("cellClicked(int,int)", lambda row, _: views.centre_slices(self._output, self._sides[row]))
         self.reasons = controls.label()
+        layout.addWidget(self.widget)
+        layout.addWidget(self.reasons)
         self.reasons.hide()
+        self.dose = DoseLines(layout)
         self._quiet = timer(self.widget, QUIET_MS, self.measure, once=True)
 
     def follow(self, output: Any, ct: Any) -> None:
-        if output is self._output and ct is self._ct:
+        dose = self.dose.selector.currentNode() if output else None
+        if output is self._output and ct is self._ct and dose is self._dose:
             return
-        for observer in self._observers:
-            self._output.RemoveObserver(observer)
-        self._output, self._ct = output, ct
-        self._observers = [output.AddObserver(event, self._edited) for event in EDIT_EVENTS] if output else []
+        for node, observer in self._observers:
+            node.RemoveObserver(observer)
+        self._output, self._ct, self._dose = output, ct, dose
+        watched = product(filter(None, (output, dose)), EDIT_EVENTS)
+        self._observers = [(node, node.AddObserver(event, self._edited)) for node, event in watched]
         self.measure()
 
     def measure(self) -> None:
@@ -57,7 +66,9 @@ class GlandTable:
         except ParotidSegError as error:
             glands, text = [], sentence(error)
         self._sides = [gland.side for gland in glands]
-        controls.fill_table(self.widget, [_cells(gland, ct_of(self._output) or self._ct) for gland in glands])
+        ct = (ct_of(self._output) or self._ct) if glands else None
+        controls.fill_table(self.widget, [_cells(gland, ct) for gland in glands])
+        self.dose.show(glands, ct)
         self.reasons.text, self.reasons.visible = text, bool(text)
 
     def _edited(self, *_event: Any) -> None:

@@ -14,6 +14,7 @@ from . import choices, controls
 from .activity import Activity
 from .atlas import AtlasSection
 from .batch import BatchSection
+from .commissioning import CommissioningSection
 from .inputs import BOTH, Inputs
 from .results import ResultsSection
 
@@ -36,10 +37,15 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
         self.results = ResultsSection(self.layout, self.inputs, self.activity, self._case_added)
         self.atlas = AtlasSection(self.layout, self.inputs, self.activity)
         self.batch = BatchSection(self.layout, self.inputs, self.activity, self._changed)
+        self.commissioning = CommissioningSection(self.layout, self.inputs, self.activity, self._changed)
         self.layout.addStretch(1)
 
         scene = slicer.mrmlScene
-        for selector, on_change in ((self.inputs.ct, self._ct_changed), (self.inputs.output, self._output_changed)):
+        for selector, on_change in (
+            (self.inputs.ct, self._ct_changed),
+            (self.inputs.output, self._output_changed),
+            (self.results.dose.selector, lambda _: self._changed()),
+        ):
             selector.setMRMLScene(scene)
             selector.connect("currentNodeChanged(vtkMRMLNode*)", on_change)
         self._ct = self.inputs.ct.currentNode()
@@ -62,18 +68,19 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
     def _refresh(self) -> None:
         self.segment_button.enabled = bool(self.inputs.ct.currentNode()) and not self.activity.busy
         self.inputs.sample_button.enabled = not self.activity.busy
-        for part in (self.inputs, self.results, self.atlas, self.batch):
+        for part in (self.inputs, self.results, self.atlas, self.batch, self.commissioning):
             part.refresh()
 
     def _changed(self) -> None:
         if self._restoring:
             return
-        text = choices.to_text(self.inputs.state(), self.batch.state())
+        text = choices.to_text(self.inputs.state(), self.batch.state(), self.commissioning.state())
         slicer.app.userSettings().setValue(SETTINGS_KEY, text)
         node = self.logic.getParameterNode()
         node.SetParameter(PARAMETER, text)
         node.SetNodeReferenceID("CT", self.inputs.ct.currentNodeID or None)
         node.SetNodeReferenceID("Output", self.inputs.output.currentNodeID or None)
+        node.SetNodeReferenceID("Dose", self.results.dose.selector.currentNodeID or None)
         self._refresh()
 
     def _hold(self, *_event: Any) -> None:
@@ -82,24 +89,28 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
 
     def _restore(self, *_event: Any) -> None:
         node = self.logic.getParameterNode()
-        inputs, batch = choices.from_text(node.GetParameter(PARAMETER) or slicer.app.userSettings().value(SETTINGS_KEY))
+        stored = node.GetParameter(PARAMETER) or slicer.app.userSettings().value(SETTINGS_KEY)
+        inputs, batch, commissioning = choices.from_text(stored)
         self._hold()
         try:
             self.inputs.restore(inputs)
             self.batch.restore(batch)
+            self.commissioning.restore(commissioning)
             if ct := node.GetNodeReference("CT"):
                 self.inputs.ct.setCurrentNode(ct)
             self.inputs.output.setCurrentNode(node.GetNodeReference("Output"))
+            self.results.dose.selector.setCurrentNode(node.GetNodeReference("Dose"))
         finally:
             self._restoring = False
         self._changed()
 
     def _ct_changed(self, ct: Any) -> None:
-        """Never leave one patient's side or result chosen beside another's CT."""
+        """Never leave one patient's side, dose or result chosen beside another's CT."""
         if ct is self._ct:  # The selector also signals when a node is renamed, or one listed earlier is deleted.
             return
         self._ct = ct
         self.inputs.side.currentText = BOTH
+        self.results.dose.selector.setCurrentNode(None)
         output = self.inputs.output.currentNode()
         if not (output and ct and outputs.ct_of(output) is ct):
             nodes = [
@@ -118,9 +129,10 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
 
     @vtk.calldata_type(vtk.VTK_OBJECT)
     def _node_leaves(self, _scene: Any, _event: str, node: Any) -> None:
-        """The selector would fall on the next in its list, which may be another patient's result."""
-        if node is self.inputs.output.currentNode():
-            self.inputs.output.setCurrentNode(None)
+        """The selector would fall on the next in its list, which may be another patient's result or dose."""
+        for selector in (self.inputs.output, self.results.dose.selector):
+            if node is selector.currentNode():
+                selector.setCurrentNode(None)
 
     def _load_sample(self) -> None:
         with self.activity.under(self._box):
