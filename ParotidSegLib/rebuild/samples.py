@@ -22,6 +22,7 @@ def sample(gland: Gland, random: np.random.Generator) -> tuple[np.ndarray, np.nd
     """The network's inputs, and what each of its outputs should be."""
     scene = _staged(gland, random)
     points_mm = _warped(random)
+    points_mm[:, 0] += random.uniform(0, 0.5) * scene.bolus_mm  # alignment takes some of the bolus for the patient
     if scene.removed and random.random() < 0.8:
         points_mm[:, 0] += random.uniform(2, 20) * _hollow(points_mm, scene.points_mm[scene.gland])
     points_mm = transform(gland.template_to_scan, points_mm)
@@ -51,7 +52,7 @@ def _staged(gland: Gland, random: np.random.Generator) -> Scene:
         scene.remove_gland()
     elif fate < 0.26:
         scene.add_mass()
-    for chance, change in ((0.33, scene.add_bolus), (0.2, scene.add_mask), (0.12, scene.add_streaks)):
+    for chance, change in ((0.38, scene.add_bolus), (0.2, scene.add_mask), (0.12, scene.add_streaks)):
         if random.random() < chance:
             change()
     if fate > 0.93:

@@ -21,7 +21,7 @@ class Scene:
         self.gland = gland.mask.resampled(grid, outside=0) >= 0.5
         self.gland_hu = float(np.median(self.hu[self.gland]))
         self.foreign, self.mass, self.cut_off = np.zeros((3, *grid.shape), np.float32)
-        self.removed = False
+        self.removed, self.bolus_mm = False, 0.0
 
     def noise(self, sigma_hu: float) -> np.ndarray:
         return sigma_hu * self.random.standard_normal(self.hu.shape, np.float32)
@@ -35,16 +35,17 @@ class Scene:
         return self.random.choice(self.points_mm[self.gland])
 
     def add_bolus(self) -> None:
-        """An uneven sheet, whole or in patches, flush or over air gaps, in one or several layers."""
+        """An uneven sheet, whole, in patches or cut to size, flush or over air gaps, in one or several layers."""
         uniform, chance = self.random.uniform, self.random.random
         depth_mm = self._height_mm()
-        gap_mm = np.maximum(uniform(-3, 3) + uniform(0, 3) * self.field(60), 0) * (chance() < 0.55)
-        thickness_mm = uniform(2, 19) * np.maximum(1 + uniform(0, 0.35) * self.field(90), 0.2)
-        covered = (self.field(uniform(120, 300)) > uniform(-1, 0.3)) | (chance() < 0.55)
+        gap_mm = np.maximum(uniform(-3, 3) + uniform(0, 3) * self.field(60), 0) * (chance() < 0.45)
+        thickness_mm = uniform(3, 18) * np.maximum(1 + uniform(0, 0.35) * self.field(90), 0.2)
+        covered = self._piece() if chance() < 0.5 else (self.field(uniform(120, 300)) > uniform(-2.5, 0.3))
         sheet = covered & (depth_mm > gap_mm) & (depth_mm < gap_mm + thickness_mm)
         if chance() < 0.25:
             sheet &= np.abs(depth_mm - gap_mm - uniform(0.3, 0.7) * thickness_mm) > 0.5 * self.field(50)
-        material_hu = uniform(-130, 80) if chance() < 0.8 else uniform(-250, 260)
+        like_gland_hu = self.gland_hu + uniform(-35, 25)
+        material_hu = self.random.choice([uniform(-130, 80), like_gland_hu, uniform(-250, 260)], p=[0.55, 0.3, 0.15])
         values = material_hu + self.noise(uniform(2, 16)) + uniform(0, 20) * (chance() < 0.4) * self.field(40)
         # On flush bolus, the voxels that were part air and part skin are now part bolus.
         rim = ndimage.binary_dilation(sheet) & covered & (gap_mm == 0) & (depth_mm == 0) & (self.hu < -140)
@@ -52,6 +53,14 @@ class Scene:
             air = np.clip(self.hu[rim] / AIR_HU, 0, 1)
             self.hu[rim] += air * (material_hu - AIR_HU)
         self._lay(sheet, values)
+        self.bolus_mm = float(thickness_mm.mean())
+
+    def _piece(self) -> np.ndarray:
+        """A disc or a rectangle of 3 to 12 cm, on or near the gland."""
+        angle = self.random.uniform(0, np.pi)
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+        offsets_mm = (self.points_mm[..., 1:] - self.somewhere_in_gland()[1:] - self.random.normal(0, 8, 2)) @ turn
+        return np.linalg.norm(offsets_mm / self.random.uniform(15, 60, 2), self.random.choice([2, np.inf]), -1) < 1
 
     def add_mask(self) -> None:
         """A thin thermoplastic shell, often perforated, on the skin or on the bolus."""
