@@ -1,18 +1,22 @@
-"""A picture of the glands on the CT: three axial slices and a coronal one."""
+"""A picture of the glands on the CT: eight axial slices from their top to their bottom, and a coronal one."""
 
 import io
 from collections.abc import Mapping
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy import ndimage
 
 from ..sides import Side
 from ..volume import AIR_HU, Grid, Volume
 
 _WINDOW_HU = (-160, 240)
-_HALF_SIZE_MM = np.array([100, 64])
-_PIXEL_MM = 2 / 3
+_HALF_SIZE_MM = np.array([96, 50])
+_ZOOM = 2
+"""Pixels a millimetre."""
+_AXIAL_SLICES = 8
+_COLUMNS = 3
+_WHITE = 247
+"""The palette holds greys up to this number, and then a colour for each outline."""
 _REFERENCE_COLOUR = (90, 255, 110)
 
 
@@ -20,33 +24,52 @@ def preview_png(scan: Volume, masks: Mapping[Side, Volume], references: Mapping[
     """Slices run through the glands as the patient lies, whatever the scan's axes. References are drawn in green."""
     outlines = [(mask, _REFERENCE_COLOUR) for mask in (references or {}).values()]
     outlines += [(mask, side.colour) for side, mask in masks.items()]
-    points = np.vstack([mask.grid.points(mask.array) for mask, _ in outlines])
-    x, y = (points[:, 0].min() + points[:, 0].max()) / 2, np.median(points[:, 1])
-    low, middle, high = np.quantile(points[:, 2], (0.15, 0.5, 0.85), method="nearest")
-    (width, height), spacing = _HALF_SIZE_MM, (_PIXEL_MM,) * 3
-    views = [
-        Grid.spanning((x - width, y - height, z), (x + width, y + height, z), spacing) for z in (high, middle, low)
-    ]
-    views.append(Grid.spanning((x - width, y, middle - height), (x + width, y, middle + height), spacing)[::-1, :, :])
-    panels = [_panel(scan, outlines, view) for view in views]
-    picture = Image.fromarray(np.vstack([np.hstack(panels[:2]), np.hstack(panels[2:])]), "P")
-    picture.putpalette(np.r_[np.linspace(0, 255, 248).repeat(3), *(colour for _, colour in outlines)].astype(np.uint8))
-    draw = ImageDraw.Draw(picture)
-    draw.text((4, 4), "R", 247)
-    draw.text((picture.width - 10, 4), "L", 247)
+    views = _views([mask for mask, _ in outlines])
+    panels = [_panel(scan, [mask for mask, _ in outlines], view) for view in views.values()]
+    rows = [np.hstack(panels[start : start + _COLUMNS]) for start in range(0, len(panels), _COLUMNS)]
+    picture = Image.fromarray(np.vstack(rows))
+    greys = np.linspace(0, 255, _WHITE + 1).repeat(3)
+    picture.putpalette(np.r_[greys, *(colour for _, colour in outlines)].astype(np.uint8))
+    draw, (height, width) = ImageDraw.Draw(picture), panels[0].shape
+    for number, title in enumerate(views):
+        row, column = divmod(number, _COLUMNS)
+        for text, x, anchor in (("R", 4, "la"), (title, width // 2, "ma"), ("L", width - 4, "ra")):
+            draw.text(
+                (column * width + x, row * height + 2), text, _WHITE, anchor=anchor, stroke_width=1, stroke_fill=0
+            )
     content = io.BytesIO()
     picture.save(content, "PNG", compress_level=1)
     return content.getvalue()
 
 
-def _panel(scan: Volume, outlines: list[tuple[Volume, tuple[int, int, int]]], view: Grid) -> np.ndarray:
-    """Palette numbers: 248 greys, then one for each outline."""
+def _views(masks: list[Volume]) -> dict[str, Grid]:
+    """By title. The first and last axial slices are the glands' own ends. A side with no gland is shown too."""
+    points = np.vstack([mask.grid.points(mask.array) for mask in masks])
+    shown = np.vstack([points, *(mask.grid.corners() for mask in masks if not mask.array.any())])
+    x, y, z = (shown.min(axis=0) + shown.max(axis=0)) / 2
+    heights, (across, down), views = np.unique(points[:, 2]), _HALF_SIZE_MM, {}
+    for number, level in enumerate(np.quantile(heights, np.linspace(1, 0, _AXIAL_SLICES), method="nearest"), 1):
+        corners = (x - across, y - down, level), (x + across, y + down, level)
+        views[f"{number}: z {level:.1f} mm"] = Grid.spanning(*corners, (1, 1, 1))
+    y = np.median(points[:, 1])
+    return views | {
+        "coronal": Grid.spanning((x - across, y, z - down), (x + across, y, z + down), (1, 1, 1))[::-1, :, :]
+    }
+
+
+def _panel(scan: Volume, masks: list[Volume], view: Grid) -> np.ndarray:
     low, high = _WINDOW_HU
-    hu = scan[scan.grid.box_around(view.corners())].resampled(view, AIR_HU)
-    pixels = np.clip((hu - low) * (247 / (high - low)), 0, 247).astype(np.uint8)
-    for number, (mask, _) in enumerate(outlines):
-        box = view.box_around(mask.grid.corners())
-        inside = mask.holding(mask.array.astype(np.uint8)).resampled(view[box], outside=0) > 0.5
-        in_plane = np.ones([min(size, 3) for size in view.shape], bool)
-        pixels[box][inside & ~ndimage.binary_erosion(inside, in_plane)] = 248 + number
-    return pixels.squeeze()
+    hu = _zoomed(scan[scan.grid.box_around(view.corners())].resampled(view, AIR_HU))
+    pixels = np.clip((hu - low) * (_WHITE / (high - low)), 0, _WHITE).astype(np.uint8)
+    for number, mask in enumerate(masks, _WHITE + 1):
+        box, share = view.box_around(mask.grid.corners()), np.zeros(view.shape, np.float32)
+        share[box] = mask.holding(mask.array.astype(np.uint8)).resampled(view[box], outside=0)
+        inside = np.pad(_zoomed(share) > 0.5, 1)
+        inner = inside[:-2, 1:-1] & inside[2:, 1:-1] & inside[1:-1, :-2] & inside[1:-1, 2:]
+        pixels[inside[1:-1, 1:-1] & ~inner] = number
+    return pixels
+
+
+def _zoomed(values: np.ndarray) -> np.ndarray:
+    plane = Image.fromarray(values.squeeze())
+    return np.asarray(plane.resize((plane.width * _ZOOM, plane.height * _ZOOM), Image.Resampling.BILINEAR))
