@@ -31,10 +31,12 @@ def write_archive(
                 np.save(member, array, allow_pickle=False)
 
 
-def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_archive(path: Path, prefix: str = "") -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The description, and the arrays whose names start with `prefix`, by the rest of their names."""
     with zipfile.ZipFile(path) as archive:
         description, arrays = json.loads(archive.read(_DOCUMENT)), {}
         for name in description.pop("arrays"):
-            with archive.open(f"{name}.npy") as member:
-                arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
+            if name.startswith(prefix):
+                with archive.open(f"{name}.npy") as member:
+                    arrays[name.removeprefix(prefix)] = np.lib.format.read_array(member, allow_pickle=False)
     return description, arrays

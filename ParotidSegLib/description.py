@@ -12,6 +12,7 @@ def facts(model: Model) -> dict[str, str]:
         "Note": about.note,
         "Identity": model.identity,
         "Trained on": f"{atlas.glands} glands of {atlas.cases} cases",
+        "Network": f"trained on {len(model.network.scan_digests)} OpenKBP patients" if model.network else "",
         "Method": model.settings.label,
         "Cut": f"{model.cut:.3g}",
     }

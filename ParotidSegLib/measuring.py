@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 
-from .alignment.region import NoHead, find_regions
+from .alignment.region import NoHead, rough_regions
 from .alignment.template import shipped_template
 from .atlas.checks import alignment_fault, anatomy_fault, size_fault, volume_ml, without_strays
 from .atlas.folder import AtlasCase, list_atlas
@@ -128,7 +128,7 @@ def _measured(case: AtlasCase) -> list[Measure]:
 def _anatomy_faults(content: ContouredCase) -> tuple[dict[Side, str], dict[Side, str]]:
     """Why a contour cannot be the gland that it is named as, and why one could not be checked."""
     try:
-        regions = find_regions(content.scan.volume, shipped_template(), "affine")
+        regions = rough_regions(content.scan.volume, shipped_template())
     except NoHead:
         return {}, dict.fromkeys(Side, "no head was found to check the contour against")
     faults, unchecked = {}, {}

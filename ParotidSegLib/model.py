@@ -17,12 +17,13 @@ from .errors import ParotidSegError
 from .methods import Arrays, Predictor, method_named, nested, part
 from .methods.layout import Layout, layout_fault
 from .methods.space import Space
+from .network.reading import BUILTIN_FILE, PREFIX, Network, layer_shapes
 from .settings import BEFORE_IT_EXISTED, Settings
 from .volume import Grid, Volume, translation
 
 FORMAT = "parotidseg-model"
-FORMAT_VERSION = 1
-BUILTIN_FILE = Path(__file__).parent / "data" / "builtin.parotidseg"
+FORMAT_VERSION = 2
+"""Format 2 adds the network. A file of format 1 is a model without one."""
 _SHARED_LAYOUT: Layout = {
     "template/head": HEAD_GRID.shape,
     "template/side": SIDE_GRID.shape,
@@ -62,6 +63,11 @@ class Model:
     about: About = field(default=About(), kw_only=True)
     scan_digests: tuple[str, ...]
     """Checksums of the training scans' voxels, by which scoring refuses them."""
+    network: Network | None = None
+    """The one that it started from. A model without one leaves the skin and the review to the built-in model's."""
+
+    def has_seen(self, scan_digest: str) -> bool:
+        return scan_digest in self.scan_digests + (self.network.scan_digests if self.network else ())
 
     @property
     def cut(self) -> float:
@@ -89,11 +95,12 @@ class Model:
     def _predict(self) -> Predictor:
         return method_named(self.settings.method).predictor(self.learned, self.space, self.settings)
 
-    def probability(self, region: Region) -> Volume:
-        """The probability of gland on the working grid, laid into the scan."""
+    def probabilities(self, region: Region) -> tuple[Volume, Volume]:
+        """The two maps of an `Estimate`, laid into the scan."""
         offset_mm = np.array([self.learned.get("offset", 0) * region.hu.grid.spacing_mm[2], 0, 0])
         grid = region.placed(self.space.grid).moved(translation(offset_mm))
-        return Volume(self._predict(self.space.hu(region)), grid)
+        final, unguided = self._predict(region)
+        return Volume(final, grid), Volume(unguided, grid)
 
     def _arrays(self) -> Arrays:
         space = self.space
@@ -102,6 +109,7 @@ class Model:
             nested("template", self.template.arrays())
             | nested("space", geometry | {"mean_shape": space.mean_shape})
             | nested("learned", self.learned)
+            | nested(PREFIX, self.network.layers if self.network else {})
         )
 
     def save(self, path: Path | str, *, private: bool = False) -> None:
@@ -114,6 +122,7 @@ class Model:
             "resolved": {"cut": self.cut, "working_voxel_zyx_mm": self.space.grid.spacing_mm.tolist()},
             "atlas": asdict(self.atlas),
             "scan_digests": self.scan_digests,
+            "unet_scan_digests": self.network.scan_digests if self.network else (),
         }
         write_archive(Path(path), description, self._arrays(), private=private)
 
@@ -136,13 +145,15 @@ def load_model(path: Path | str = BUILTIN_FILE) -> Model:
 
 def _model(description: dict[str, Any], arrays: Arrays) -> Model:
     settings = Settings.stated(description["settings"])
-    _check({name: array for name, array in arrays.items() if not name.startswith("learned/")}, _SHARED_LAYOUT)
+    layout = _SHARED_LAYOUT | (nested(PREFIX, dict(layer_shapes())) if settings.uses_network else {})
+    _check({name: array for name, array in arrays.items() if not name.startswith("learned/")}, layout)
     geometry, learned = part("space", arrays), part("learned", arrays)
     mean_shape = geometry["mean_shape"]
     space = Space(Grid(mean_shape.shape, geometry["index_to_world"]), geometry["voxel_mm"], mean_shape)
     _check(nested("learned", learned), nested("learned", method_named(settings.method).layout(space, settings)))
     template, atlas = Template(**part("template", arrays)), AtlasSummary(**description["atlas"])
-    return Model(settings, template, space, learned, atlas, tuple(description["scan_digests"]))
+    network = Network(part(PREFIX, arrays), tuple(description["unet_scan_digests"])) if settings.uses_network else None
+    return Model(settings, template, space, learned, atlas, tuple(description["scan_digests"]), network)
 
 
 def _check(arrays: Arrays, layout: Layout) -> None:

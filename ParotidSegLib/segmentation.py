@@ -13,7 +13,7 @@ from .io.labels import label_image
 from .io.provenance import GlandMark, Mark, Origin
 from .io.scan import Scan, scan_from_image
 from .model import Model, load_model
-from .outline import outline
+from .outline import absent_sides, inside_skin, outline
 from .progress import Progress, silent
 from .review import Finding, GlandReport, review
 from .sides import Side
@@ -50,14 +50,16 @@ def segment(
     scan, model = scan if isinstance(scan, Scan) else scan_from_image(scan), model or load_model()
     progress(0, "Finding the head")
     voxels = scan.volume
-    regions = find_regions(voxels, model.template, model.settings.alignment)
-    found = {}
+    regions = find_regions(voxels, model.template, model.settings.alignment, model.network)
+    found, absent = {}, absent_sides(regions, model.settings.uses_network)
     for side, region in regions.items():
         progress(0.3 * side, f"Outlining the {side.word} gland")
-        probability = model.probability(region)
+        probability, unguided = model.probabilities(region)
         if side in sides:
             _refuse_gaps(scan, probability.grid.points(probability.array > model.cut), side)
-        found[side] = Finding(voxels, region, *outline(probability, region.hu, model.cut))
+        possible = inside_skin(probability.holding(probability.array * (side not in absent)), region)
+        drawing = outline(possible, region.hu, model.cut, sharpen=model.settings.uses_network)
+        found[side] = Finding(voxels, region, *drawing, unguided)
     progress(0.9, "Reviewing the glands")
     reports = review(found, model.atlas)
     wanted = [side for side in Side if side in sides]

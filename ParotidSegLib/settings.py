@@ -12,7 +12,7 @@ FEATURES = (
     *("gabor", "hog", "mpb", "lbp", "lbp-top", "haar"),
 )
 NO_FEATURE = "none"
-BEFORE_IT_EXISTED: dict[str, Any] = {"radius_voxels": 0}
+BEFORE_IT_EXISTED: dict[str, Any] = {"radius_voxels": 0, "pretrained": False}
 """For each setting added since 0.1.0, the value that does what files without it meant. Never change an entry."""
 
 
@@ -133,6 +133,12 @@ class Settings:
     cut: float = _setting(
         0.0, "Cut", "Probability above which a voxel is gland; 0 leaves it to the method (ours).", bounds=(0, 0.99)
     )
+    pretrained: bool = _setting(
+        True,
+        "Start from the built-in model",
+        "Adapt the built-in model's network to the atlas (ours). Off, the contours follow the atlas alone.",
+        methods=("fusion",),
+    )
 
     def __post_init__(self) -> None:
         names = self.feature.split(",") if isinstance(self.feature, str) else self.feature
@@ -170,6 +176,10 @@ class Settings:
         }
         used = [option.name for option in OPTIONS if self.method in option.methods]
         return {name: getattr(self, name) for name in used if not switched_off.get(name)}
+
+    @property
+    def uses_network(self) -> bool:
+        return bool(self.in_effect.get("pretrained"))
 
     @property
     def feature_names(self) -> tuple[str, ...]:

@@ -5,6 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from ParotidSegLib.workers import ONE_THREAD
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has one core, and idle threads would spin on the others'.
+    os.environ.update(ONE_THREAD)
+
 DATA = Path(os.environ.get("PAROTIDSEG_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 

@@ -53,3 +53,13 @@ def test_a_pinhole_is_smoothed_away_but_a_thin_lobe_is_not():
 
 def test_no_probability_gives_no_gland():
     assert not mask_of(0).any()
+
+
+def test_sharpening_moves_a_blurred_edge_onto_the_tissues_own():
+    x = GRID.points()[:, 0].reshape(GRID.shape)
+    x = x - x.mean()
+    blurred = Volume(np.clip(0.5 - x / 20, 0, 1).astype(np.float32), GRID)
+    for edge_mm in (-2, 2):
+        hu = Volume(np.where(x < edge_mm, 20, -100).astype(np.int16), GRID)
+        plain, sharp = (outline(blurred, hu, 0.5, sharpen=on)[1].resampled(GRID, 0, 0) for on in (False, True))
+        assert (sharp != (x < edge_mm)).sum() < 0.6 * (plain != (x < edge_mm)).sum()

@@ -46,6 +46,7 @@ def test_settings_survive_the_command_line():
 )
 def test_what_is_switched_off_is_not_in_effect(given, idle):
     assert set(asdict(Settings("nlm", **given))) - set(Settings("nlm", **given).in_effect) == idle | {
+        "pretrained",
         "scenario",
         "trees",
     }

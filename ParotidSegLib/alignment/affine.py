@@ -68,11 +68,14 @@ class Target:
                 break
         return self.measure(tissue, start @ change @ np.linalg.inv(self._unit_to_template))
 
-    def measure(self, tissue: Volume, template_to_scan: np.ndarray) -> Fit:
-        values, known = self._sample(tissue, template_to_scan @ self._unit_to_template)
-        if known[self._inner].sum() < _LEAST_POINTS:
+    def measure(self, tissue: Volume, template_to_scan: np.ndarray, clear: Volume | None = None) -> Fit:
+        """`clear` is a mask on the scan. If it is given, the correlation is taken only there."""
+        unit_to_scan = template_to_scan @ self._unit_to_template
+        values, known = self._sample(tissue, unit_to_scan)
+        weights = known * self._inner * (1 if clear is None else self._sample(clear, unit_to_scan)[0])
+        if weights.sum() < _LEAST_POINTS:
             return Fit(template_to_scan, 0.0, 0.0)
-        covariance = np.cov(np.maximum(values, FAT), self._values, aweights=known * self._inner)
+        covariance = np.cov(np.maximum(values, FAT), self._values, aweights=weights)
         correlation = covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1] + 1e-12)
         return Fit(template_to_scan, float(correlation), float(known.mean()))
 

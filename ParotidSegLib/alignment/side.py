@@ -16,17 +16,21 @@ _RESTARTS_MM = 8 * np.r_[np.eye(3), -np.eye(3)]
 """Two voxels each way: far enough to leave a false optimum, and well within the furthest move."""
 
 
+def fit_side(tissue: Volume, start: np.ndarray, template: Template, alignment: str) -> Fit:
+    if alignment == "affine":
+        return template.side_target.fit(tissue, start)
+    from .rigid_mi import fit_rigidly
+
+    return template.side_target.measure(tissue, fit_rigidly(tissue, Volume(template.side, SIDE_GRID), start))
+
+
 def fit_sides(tissue: Volume, head: Fit, template: Template, alignment: str) -> dict[Side, Fit]:
     """A side that cannot be fitted keeps the head's fit; its low correlation then says so."""
     starts = {Side.LEFT: head.template_to_scan, Side.RIGHT: head.template_to_scan @ MIRROR}
     target = template.side_target
 
     def fitted(start: np.ndarray) -> Fit:
-        if alignment == "affine":
-            return target.fit(tissue, start)
-        from .rigid_mi import fit_rigidly
-
-        return target.measure(tissue, fit_rigidly(tissue, Volume(template.side, SIDE_GRID), start))
+        return fit_side(tissue, start, template, alignment)
 
     def merit(side: Side, fit: Fit) -> float:
         move_mm = np.linalg.norm(transform(fit.template_to_scan - starts[side], GLAND_CENTRE))

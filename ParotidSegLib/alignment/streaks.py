@@ -31,6 +31,13 @@ def roughness(hu: Volume) -> np.ndarray:
     return np.array([row[int(len(row) * _SMOOTHER_PART)] if len(row) >= _LEAST_SAMPLES else 0 for row in ranked])
 
 
+def clear_of_streaks(hu: Volume) -> Volume:
+    """A mask of the slices that streaks have spared: at least the smoothest quarter, which sets the standard."""
+    scores = roughness(hu)
+    clear = scores <= max(_ROUGH_HU, _ROUGH_RATIO * np.quantile(scores, 0.25))
+    return hu.holding(np.broadcast_to(clear[:, None, None].view(np.uint8), hu.grid.shape))
+
+
 def mend_streaks(hu: Volume) -> np.ndarray:
     """Interpolate, in place, the slices that are far rougher than the rest. Returns the numbers of the ruined ones.
 

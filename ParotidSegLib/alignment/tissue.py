@@ -9,23 +9,10 @@ FAT = 0.35
 _CURVE_VALUE = (0, 0.3, FAT, 0.55, 0.6, 1)
 """From fat to muscle the curve is steep, so that soft tissue has a say in a fit beside the skin and bone."""
 _CURVE = np.interp(np.arange(_CURVE_HU[0], _CURVE_HU[-1] + 1), _CURVE_HU, _CURVE_VALUE).astype(np.float32)
-_LEAST_SLICE_CM2 = 20
-"""Less is a blank slice or the couch alone. More would drop the slices of a thin neck."""
 _MARGIN_MM = 16
 """The air kept around the body, so that a fit sees the skin from both sides. More widens the head's search."""
 _VOXEL_MM = 4
 """The templates' voxel size. Finer costs time for detail that an average head does not have."""
-_SAMPLES_ACROSS = 64
-"""Enough to measure a slice's area, without reading all of a large scan."""
-
-
-def scanned_part(scan: Volume) -> Volume:
-    """An upright scan without the blank slices that some archives pad with. Blank means unknown, not air."""
-    down, across = (max(1, size // _SAMPLES_ACROSS) for size in scan.array.shape[1:])
-    coarse = scan.array[:, ::down, ::across]
-    slice_cm2 = np.prod(scan.grid.spacing_mm[1:] * scan.array.shape[1:]) / 100
-    filled = (coarse > SKIN_HU).mean(axis=(1, 2)) * slice_cm2 > _LEAST_SLICE_CM2
-    return scan[*bounding_box(filled), :, :] if filled.any() else scan
 
 
 def tissue_map(scan: Volume) -> Volume:

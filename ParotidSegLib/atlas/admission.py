@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..alignment.region import find_regions
+from ..alignment.region import NoHead, rough_regions
 from ..alignment.template import shipped_template
 from ..errors import ParotidSegError, Unreviewed
 from ..io.scan import Scan
@@ -12,7 +12,7 @@ from ..io.structures.gland import Gland
 from ..io.structures.label_file import read_glands
 from ..io.structures.names_file import LEAVE_OUT
 from ..sides import Side
-from .checks import alignment_fault, anatomy_fault, size_fault, without_strays
+from .checks import alignment_fault, anatomy_fault, side_fault, size_fault, without_strays
 
 
 def admit(
@@ -57,8 +57,13 @@ def admit(
 
 
 def _check(glands: Mapping[Side, Gland], scan: Scan, path: Path, to_learn_from: bool) -> None:
-    regions = find_regions(scan.volume, shipped_template(), "affine") if glands else {}
-    faults = [anatomy_fault(side, gland.mask, scan, regions) for side, gland in glands.items()]
+    try:
+        regions = rough_regions(scan.volume, shipped_template()) if glands else {}
+        faults = [anatomy_fault(side, gland.mask, scan, regions) for side, gland in glands.items()]
+    except NoHead:  # which is just when a clinician draws by hand
+        if to_learn_from:
+            raise
+        regions, faults = {}, [side_fault(side, gland.mask, scan) for side, gland in glands.items()]
     if to_learn_from:
         faults += [size_fault(side, gland.mask) or alignment_fault(side, regions) for side, gland in glands.items()]
     if found := "; ".join(filter(None, faults)):
@@ -66,3 +71,5 @@ def _check(glands: Mapping[Side, Gland], scan: Scan, path: Path, to_learn_from: 
     for side, gland in glands.items():
         if not gland.reviewed and (small := size_fault(side, gland.mask)):
             raise Unreviewed(f"{path}: {small}; pass --reviewed if a clinician has drawn it so")
+        if not gland.reviewed and not regions:
+            raise Unreviewed(f"{path}: no head was found to check the glands by; pass --reviewed if they are right")

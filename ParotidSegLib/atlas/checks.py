@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from ..alignment.head import credibility
-from ..alignment.region import Region, find_regions
+from ..alignment.region import Region, rough_regions
 from ..alignment.template import GLAND_CENTRE, REGION_GRID, shipped_template
 from ..errors import ParotidSegError
 from ..io.scan import Scan
 from ..sides import Side
-from ..volume import Volume, bounding_box, transform
+from ..volume import AIR_HU, SKIN_HU, Volume, bounding_box, transform
 from .reading import AtlasCase, ContouredCase, read_case
 
 # Each limit trades wrong contours let in against unusual glands refused. No gland of OpenKBP's is refused.
@@ -56,6 +56,19 @@ def anatomy_fault(side: Side, mask: Volume, scan: Scan, regions: Mapping[Side, R
     return None
 
 
+def side_fault(side: Side, mask: Volume, scan: Scan) -> str | None:
+    """What can be checked where no head is found: that the gland lies in the body, on its own side of the middle."""
+    points = mask.grid.points(mask.array)
+    slices = scan.volume.upright()
+    slices = slices[slices.grid.box_around(points)[0], :, :]
+    if (slices.resampled(mask.grid, AIR_HU, order=0)[mask.array > 0] > SKIN_HU).mean() < _LEAST_SOFT_TISSUE:
+        return f"the {side.word} gland is implausible: much of it is air"
+    on_left = points[:, 0] > np.median(slices.grid.points(slices.array > SKIN_HU)[:, 0])
+    if (on_left != (side is Side.LEFT)).mean() > _MOST_ON_OTHER_SIDE:
+        return f"sides swapped: some or all of the gland named {side.word} lies on the patient's {side.other.word}"
+    return None
+
+
 def size_fault(side: Side, mask: Volume) -> str | None:
     """Apart from the others, because a clinician may mean a remnant."""
     return _implausible_volume(side, mask) if volume_ml(mask) < _VOLUME_ML[0] else None
@@ -93,7 +106,7 @@ def read_references(case: AtlasCase) -> ContouredCase:
     content = read_case(case)
     faults: dict[Side, str | None] = {side: size_fault(side, mask) for side, mask in content.glands.items()}
     try:
-        regions = find_regions(content.scan.volume, shipped_template(), "affine") if content.glands else {}
+        regions = rough_regions(content.scan.volume, shipped_template()) if content.glands else {}
     except ParotidSegError:
         regions = {}  # Segmenting fails too, and that has to count.
     for side, mask in content.glands.items():

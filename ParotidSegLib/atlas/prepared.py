@@ -11,6 +11,7 @@ from ..alignment.template import shipped_template
 from ..archive import read_archive, write_archive
 from ..errors import ParotidSegError
 from ..io.digests import scan_digest
+from ..network.reading import Network, Reading
 from ..sides import Side
 from ..volume import Grid, Volume
 from .checks import alignment_fault, anatomy_fault, size_fault, volume_ml, without_strays
@@ -18,7 +19,7 @@ from .reading import AtlasCase, read_case
 
 _FINEST_MM = 1.0
 """Finer voxels are averaged: no working grid is finer, and the cache stays small."""
-_GLAND_ARRAYS = ("hu", "mask", "matrices", "quality")
+_GLAND_ARRAYS = ("hu", "mask", "reading", "matrices", "quality")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,10 @@ class PreparedCase:
     def save(self, path: Path) -> None:
         arrays: dict[str, np.ndarray] = {}
         for side, (region, mask) in self.glands.items():
-            fit = region.fit
-            matrices = region.hu.grid.index_to_world, mask.grid.index_to_world, fit.template_to_scan
-            values = region.hu.array, mask.array, np.array(matrices), np.array([fit.correlation, fit.coverage])
+            fit, grids = region.fit, (region.hu.grid, mask.grid, region.seen.grid)
+            matrices = np.array([*(grid.index_to_world for grid in grids), fit.template_to_scan])
+            quality = np.array([fit.correlation, fit.coverage])
+            values = region.hu.array, mask.array, region.seen.percent, matrices, quality
             arrays |= {f"{side.word}/{name}": value for name, value in zip(_GLAND_ARRAYS, values, strict=True)}
         write_archive(path, {**vars(self), "glands": list(self.glands)}, arrays, private=True)
 
@@ -48,13 +50,15 @@ class PreparedCase:
         description, arrays = read_archive(path)
         glands = {}
         for side in map(Side, description["glands"]):
-            hu, mask, (hu_matrix, mask_matrix, fit), quality = (arrays[f"{side.word}/{n}"] for n in _GLAND_ARRAYS)
-            region = Region(Volume(hu, Grid(hu.shape, hu_matrix)), Fit(fit, *quality))
+            hu, mask, percent, matrices, quality = (arrays[f"{side.word}/{name}"] for name in _GLAND_ARRAYS)
+            hu_matrix, mask_matrix, reading_matrix, fit = matrices
+            reading = Reading(percent, Grid(percent.shape[:3], reading_matrix))
+            region = Region(Volume(hu, Grid(hu.shape, hu_matrix)), Fit(fit, *quality), reading=reading)
             glands[side] = region, Volume(mask, Grid(mask.shape, mask_matrix))
         return replace(cls(**description), glands=glands)
 
 
-def prepare(case: AtlasCase, alignment: str) -> PreparedCase:
+def prepare(case: AtlasCase, alignment: str, network: Network | None = None) -> PreparedCase:
     try:
         content = read_case(case)
     except ParotidSegError as error:
@@ -68,7 +72,7 @@ def prepare(case: AtlasCase, alignment: str) -> PreparedCase:
         slice_number=case.files.index(scan.series.slices[0].path) if scan.series else None,
     )
     try:
-        regions = find_regions(scan.volume, shipped_template(), alignment)
+        regions = find_regions(scan.volume, shipped_template(), alignment, network)
     except ParotidSegError as error:
         return replace(prepared, problems=[*prepared.problems, str(error)])
     for side, mask in content.glands.items():

@@ -15,6 +15,7 @@ from ..files import write_bytes
 from ..methods import method_named
 from ..methods.space import Example, Space
 from ..model import AtlasSummary, Model, load_model
+from ..network.reading import Network, shipped_network
 from ..progress import Notify, Progress, silent, span
 from ..settings import Settings
 from ..sides import Side
@@ -77,9 +78,16 @@ def _cached(atlas: Atlas, options: object) -> tuple[Model, list[str]] | None:
 
 
 def fit_model(
-    cases: Sequence[PreparedCase], settings: Settings, progress: Progress = silent, patients: Sequence[int] = ()
+    cases: Sequence[PreparedCase],
+    settings: Settings,
+    progress: Progress = silent,
+    patients: Sequence[int] = (),
+    network: Network | None = None,
 ) -> Model:
-    """`patients` has a number for each case; without it each is a patient. Their order and values do not matter."""
+    """`patients` has a number for each case; without it each is a patient. Their order and values do not matter.
+
+    `network` is the one that the cases were prepared with, if that was not the built-in model's.
+    """
     pairs = zip(cases, patients or range(len(cases)), strict=True)
     usable = sorted((pair for pair in pairs if pair[0].glands), key=lambda pair: pair[0].scan_digest or "")
     if not usable:
@@ -96,6 +104,6 @@ def fit_model(
     medians = np.array([np.median(e.region.hu.resampled(e.mask.grid, order=0)[e.mask.array > 0]) for e in examples])
     spreads = ((float(values.mean()), float(values.std())) for values in (volumes, medians))
     digests = tuple(case.scan_digest or "" for case in cases)
-    return Model(
-        settings, shipped_template(), space, learned, AtlasSummary(len(cases), len(examples), *spreads), digests
-    )
+    summary = AtlasSummary(len(cases), len(examples), *spreads)
+    network = (network or shipped_network()) if settings.uses_network else None
+    return Model(settings, shipped_template(), space, learned, summary, digests, network)

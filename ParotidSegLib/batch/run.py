@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import ParotidSegError, UsageError
+from ..files import clear_partials
 from ..io.labels import check_format, structure_names
 from ..io.zips import close_archives
 from ..model import BUILTIN_FILE, Model, load_model
@@ -80,6 +81,7 @@ class Batch:
         listing = with_patients(self._listing, self._register.enrol(order.out, self._listing))
         cases = {case.name: case for case in listing.cases}
         done, step = {}, f"Segmenting {len(cases)} scans"
+        clear_partials(order.out)
         progress(0, step)
         for name, outcome in in_workers(partial(run_case, order), cases, jobs):
             done[name] = outcome or Outcome(name, FAILED, CRASHED, facts=cases[name].facts)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..alignment.region import find_regions
+from ..alignment.region import rough_regions
 from ..alignment.template import shipped_template
 from ..atlas import nnunet
 from ..atlas.checks import anatomy_fault
@@ -208,6 +208,6 @@ def _glands(structures: Sequence[Structure], names: Mapping[Side, str], scan: Sc
 def anatomy_remark(side: Side, mask: Volume, scan: Scan) -> str:
     """Why a contour cannot be that gland. It is scored all the same, or a source would gain by its worst faults."""
     try:
-        return anatomy_fault(side, mask, scan, find_regions(scan.volume, shipped_template(), "affine")) or ""
+        return anatomy_fault(side, mask, scan, rough_regions(scan.volume, shipped_template())) or ""
     except ParotidSegError:
         return ""

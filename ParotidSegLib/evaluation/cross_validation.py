@@ -2,12 +2,15 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ..atlas.cases import Atlas
 from ..atlas.patients import group_patients
+from ..atlas.prepared import PreparedCase
 from ..atlas.training import fit_model
 from ..errors import ParotidSegError
+from ..network.reading import shipped_network
 from ..progress import Notify, Progress, silent, span
 from ..settings import Settings
 from ..sides import Side
@@ -28,13 +31,14 @@ def cross_validate(
 
     Folds share the reading and aligning of each case, which looks at no other case. All else is learned anew.
     """
-    compared = {one.label: one for one in (settings if isinstance(settings, Sequence) else [settings or Settings()])}
+    wanted = settings if isinstance(settings, Sequence) else [settings or Settings()]
     atlas, evaluation = Atlas(folder, names, reviewed), Evaluation()
     prepared = {
         alignment: atlas.prepared(alignment, span(progress, 0, 0.05))
-        for alignment in dict.fromkeys(one.alignment for one in compared.values())
+        for alignment in dict.fromkeys(one.alignment for one in wanted)
     }
     first = next(iter(prepared.values()))
+    compared = {one.label: one for one in _unseen(wanted, first, notify)}
     patient_of, remarks = group_patients(first, atlas.patients(first))
     for line in (*atlas.passed_over, *remarks):
         notify(line)
@@ -57,6 +61,15 @@ def cross_validate(
     evaluation.patients = patient_of
     evaluation.check_not_empty(folder)
     return evaluation
+
+
+def _unseen(wanted: Sequence[Settings], cases: Mapping[str, PreparedCase], notify: Notify) -> Sequence[Settings]:
+    """The settings, but without the built-in network if that has learned from any of the cases."""
+    known = [name for name, case in cases.items() if case.scan_digest in shipped_network().scan_digests]
+    if not known or not any(one.uses_network for one in wanted):
+        return wanted
+    notify(f"the built-in model has learned from {len(known)} of these cases, so fusion runs with --no-pretrained")
+    return [replace(one, pretrained=False) for one in wanted]
 
 
 def _folds(patient_of: dict[str, int], usable: set[int], folds: int | None) -> tuple[dict[str, int], int]:

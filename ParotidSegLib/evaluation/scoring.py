@@ -85,8 +85,11 @@ class Evaluation(Results):
             if side not in content.glands:
                 leave_out(side.word, content.problems or ["it has no contour"])
         digest = scan_digest(content.scan)
-        if any(digest in model.scan_digests for model in models.values()):
-            raise ParotidSegError(f"the model was trained on {case.name}; score other cases, or cross-validate")
+        if trained := next((name for name, model in models.items() if model.has_seen(digest)), None):
+            raise ParotidSegError(
+                f"the model {trained}, or the network that it started from, was trained on {case.name}; "
+                "score other cases, or cross-validate"
+            )
         scan, references = content.scan, dict(content.glands)
         attempts = {setting: Attempt.of_model(case, scan, model) for setting, model in models.items()}
         attempts |= {name: Attempt.of_folder(case, scan, name, one, notify) for name, one in (folders or {}).items()}

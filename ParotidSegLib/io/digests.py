@@ -4,8 +4,8 @@ import hashlib
 
 import numpy as np
 
-from ..alignment.tissue import scanned_part
 from ..volume import Grid, Volume, bounding_box
+from .padding import scanned_part
 from .provenance import DIGEST_DIGITS
 from .scan import Scan
 

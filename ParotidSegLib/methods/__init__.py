@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -11,12 +11,24 @@ from ..settings import Settings
 from .layout import Layout
 
 if TYPE_CHECKING:
+    from ..alignment.region import Region
     from .space import Example, Space
 
 Arrays = dict[str, np.ndarray]
-Predictor = Callable[[np.ndarray], np.ndarray]
-"""From HU on the working grid to the probability of gland on it."""
+VOTE_CUT = 0.4
+"""Where an atlas's votes are cut to judge a contour by them. Below a half, because they are blurred."""
 _Item = TypeVar("_Item")
+
+
+class Estimate(NamedTuple):
+    """Two probabilities of gland on the working grid."""
+
+    final: np.ndarray
+    unguided: np.ndarray
+    """What the atlas says without the network, so that each can be checked against the other."""
+
+
+Predictor = Callable[["Region"], Estimate]
 
 
 class Method(Protocol):

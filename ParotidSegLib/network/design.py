@@ -8,6 +8,8 @@ from ..volume import Grid
 
 GRID = Grid.spanning((22, -56.75, -52.75), (99.5, 40.75, 44.75), (2.5, 2.5, 2.5))
 """In template space: every atlas gland, and the bolus beside it. Each side halves three times."""
+VOXEL_MM = np.array([2.5, 4, 4])
+"""The (z, y, x) voxels of the scans that it learned from, to which finer ones are blurred."""
 LEVELS = ((16, 1), (32, 2), (64, 2), (96, 2))
 """The channels at each level, and its convolutions on the way down. A larger network was no better."""
 

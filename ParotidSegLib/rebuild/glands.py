@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 from scipy import ndimage
 
 from ..alignment.head import find_head
 from ..alignment.side import fit_sides
 from ..alignment.streaks import mend_streaks
 from ..alignment.template import shipped_template
-from ..alignment.tissue import scanned_part, tissue_map
+from ..alignment.tissue import tissue_map
+from ..io.images.image_file import read_volume
+from ..io.padding import scanned_part
 from ..network.design import GRID
 from ..volume import SKIN_HU, Grid, Volume, bounding_box, largest_component, translation
 
@@ -35,8 +36,7 @@ class Gland:
 
 
 def _read(path: Path) -> Volume:
-    image = sitk.ReadImage(path)
-    return Volume(sitk.GetArrayFromImage(image), Grid.of_image(image)).upright()
+    return read_volume(path).upright()
 
 
 def read_glands(readings: Sequence[Path], offset: float = 0) -> list[Gland]:
@@ -63,7 +63,7 @@ def _mean_mask(masks: Sequence[Volume]) -> Volume:
         tuple(size + 2 * margin for size in first.grid.shape),
         first.grid.index_to_world @ translation(np.full(3, -margin)),
     )
-    mean = np.mean([mask.resampled(grid, outside=0, order=0) > 0 for mask in masks], axis=0, dtype=np.float32)
+    mean = np.stack([mask.resampled(grid, outside=0, order=0) > 0 for mask in masks]).mean(axis=0, dtype=np.float32)
     return Volume(mean, grid)[bounding_box(mean, 1)].copy()
 
 

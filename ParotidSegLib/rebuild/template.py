@@ -9,9 +9,10 @@ import numpy as np
 
 from ..alignment.side import fit_sides
 from ..alignment.template import HEAD_GRID, MIRROR, REGION_GRID, SAMPLE_FILE, SIDE_GRID, TEMPLATE_FILE, Template
-from ..alignment.tissue import scanned_part, tissue_map
+from ..alignment.tissue import tissue_map
 from ..atlas.reading import find_cases, read_case
 from ..io.labels import write_image
+from ..io.padding import scanned_part
 from ..sides import Side
 from ..volume import AIR_HU, Grid, Volume, bounding_box, translation
 

@@ -1,38 +1,34 @@
 import numpy as np
-import pytest
 
-from ParotidSegLib.alignment.bolus import peel
-from ParotidSegLib.alignment.streaks import mend_streaks
+from ParotidSegLib.alignment.skin import peeled
+from ParotidSegLib.alignment.streaks import clear_of_streaks, mend_streaks
+from ParotidSegLib.network.design import Output
+from ParotidSegLib.network.reading import Reading
 from ParotidSegLib.volume import Grid, Volume
-from Testing.synthetic.heads import sample
+
+FINE, COARSE = (Grid.spanning((0, 0, 0), (60, 40, 30), spacing) for spacing in ((1, 1, 3), (2.5, 2.5, 2.5)))
 
 
-def cheek(layers):
-    """Flat layers, given from the outside as (mm, HU), over skin, fat and gland; and the column of the skin."""
-    outer = np.repeat([-1000, *(hu for _, hu in layers)], [6, *(mm for mm, _ in layers)])
-    array = np.tile(np.r_[outer, np.repeat([40, -100, 10], [2, 4, 50])], (24, 70, 1))
-    random = np.random.default_rng(0)
-    array = array + random.normal(0, 6, array.shape)
-    array[..., len(outer) :] += random.normal(0, 25, array[..., len(outer) :].shape)
-    return Volume(array.astype(np.int16), Grid(array.shape, np.diag([1.0, 1, 3, 1])[:, [2, 1, 0, 3]])), len(outer)
+def cheek(foreign_mm):
+    """Tissue up to x = 47 mm and then air, and a reading in which the given stretch is foreign."""
+    x = FINE.points()[:, 0].reshape(FINE.shape)
+    hu, percent = Volume(np.where(x <= 47, 20, -1000).astype(np.int16), FINE), np.zeros((*COARSE.shape, 4), np.uint8)
+    foreign = hu.holding(100.0 * ((x > foreign_mm[0]) & (x <= foreign_mm[1])))
+    percent[..., Output.FOREIGN] = foreign.blurred(1).resampled(COARSE)
+    return hu, Reading(percent, COARSE)
 
 
-@pytest.mark.parametrize(
-    "layers",
-    [[(5, 0)], [(15, -100)], [(10, 50), (3, -1000)], [(2, 150), (2, -1000)], [(2, 150), (2, -1000), (10, -20)]],
-    ids=["thin", "like fat", "air gap", "mask", "mask over bolus"],
-)
-def test_foreign_layers_go_and_the_patient_stays(layers):
-    volume, skin = cheek(layers)
-    before = volume.array.copy()
-    assert peel(volume)
-    assert (volume.array[..., :skin] < -900).mean() > 0.98
-    np.testing.assert_array_equal(volume.array[..., skin + 2 :], before[..., skin + 2 :])
+def test_a_sheet_goes_right_up_to_its_outer_face_and_the_patient_stays():
+    hu, reading = cheek((35, 47))
+    bare = peeled(hu, reading).array
+    assert (bare[..., 37:] == -1000).all()
+    assert (bare[..., :35] == 20).all()
+    assert (hu.array[..., :48] == 20).all()
 
 
-def test_a_bare_cheek_is_left_alone_even_when_blurred():
-    assert not peel(cheek([])[0])
-    assert not peel(sample().copy()[:, :, :42])
+def test_nothing_is_taken_out_from_under_the_skin():
+    hu, reading = cheek((15, 25))
+    assert peeled(hu, reading) is hu
 
 
 def test_streaked_slices_are_interpolated_and_no_others():
@@ -40,5 +36,6 @@ def test_streaked_slices_are_interpolated_and_no_others():
     clean = np.arange(20)[:, None, None] * 5 + np.zeros((20, 30, 25))
     volume = Volume(clean.astype(np.int16), Grid(clean.shape, np.diag([4.0, 4, 3, 1])[:, [2, 1, 0, 3]]))
     volume.array[8:11] += random.integers(-250, 250, (3, 30, 25), np.int16)
+    assert np.flatnonzero(clear_of_streaks(volume).array[:, 0, 0] == 0).tolist() == [8, 9, 10]
     assert mend_streaks(volume).tolist() == [8, 9, 10]
     np.testing.assert_allclose(volume.array, clean, atol=1)

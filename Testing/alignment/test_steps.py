@@ -10,7 +10,8 @@ from ParotidSegLib.alignment.region import Region, find_regions
 from ParotidSegLib.alignment.side import fit_sides
 from ParotidSegLib.alignment.streaks import mend_streaks
 from ParotidSegLib.alignment.template import GLAND_CENTRE, SIDE_GRID, shipped_template
-from ParotidSegLib.alignment.tissue import scanned_part, tissue_map
+from ParotidSegLib.alignment.tissue import tissue_map
+from ParotidSegLib.io.padding import scanned_part
 from ParotidSegLib.volume import Grid, Volume, transform, translation
 from Testing.synthetic.artefacts import with_streaks
 from Testing.synthetic.heads import sample

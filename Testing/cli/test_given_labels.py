@@ -150,3 +150,15 @@ def test_overwriting_ones_own_results_leaves_no_copies_and_a_clinicians_labels_a
     notes = [command("segment", patient[0], *words)[2] for _ in range(2)]
     assert ["kept as a.nrrd.1.bak" in note for note in notes] == [True, False]
     assert [path.read_bytes() for path in tmp_path.glob("*.bak")] == [before]
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_glands_drawn_where_no_head_is_found_need_a_review_and_their_own_sides(patient, tmp_path, command, swapped):
+    masks = dict(zip(Side, list(patient[2].values())[:: -1 if swapped else 1], strict=True))
+    hu = voxels(head(3)[0])
+    write(like(np.where(hu > -400, 20 + hu % 7, hu), masks[LEFT]), tmp_path / "featureless.nrrd")
+    write(label_map(masks), tmp_path / "labels.nrrd")
+    words = "export", tmp_path / "labels.nrrd", "--scan", tmp_path / "featureless.nrrd", "-o", tmp_path / "out.nrrd"
+    code, _, error = command(*words)
+    assert (code, ("sides swapped" if swapped else "no head was found") in error) == (1, True), error
+    assert command(*words, "--reviewed")[0] == swapped

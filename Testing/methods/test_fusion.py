@@ -1,5 +1,7 @@
 """The steps of the default method's training, each by what it changes in the model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,10 @@ from ParotidSegLib import Settings
 from ParotidSegLib.methods.fusion import method as fusion
 from ParotidSegLib.methods.fusion.offset import common_offset, leftward_offset
 from ParotidSegLib.methods.layout import layout_fault
+from ParotidSegLib.network.reading import Reading
 from ParotidSegLib.progress import silent
+
+ALONE = Settings(pretrained=False)
 
 
 def always(probability):
@@ -20,7 +25,7 @@ def always(probability):
 
 
 def trained(examples, space):
-    return fusion.train(examples, space, Settings(), silent)
+    return fusion.train(examples, space, ALONE, silent)
 
 
 def test_trust_falls_only_well_below_the_median():
@@ -50,9 +55,9 @@ def test_nothing_is_learned_or_calibrated_on_a_patients_own_labels(space, ball, 
     learning_by(fusion, lambda rows, truth, *_: {"has seen gland": np.vstack(truth).any()})
     judged = []
 
-    def refined(hu, votes, networks, *_):
-        judged.append((votes.max() > 0.01, any(network["has seen gland"] for network in networks)))
-        return votes
+    def refined(evidence, networks, *_):
+        judged.append((evidence.votes.max() > 0.01, any(network["has seen gland"] for network in networks)))
+        return evidence.votes
 
     monkeypatch.setattr(fusion, "_refined", refined)
     trained(examples, space)
@@ -86,13 +91,13 @@ def test_a_large_atlas_trains_larger_networks_and_keeps_no_single_patients_patch
     monkeypatch.setattr(fusion, "_ROUNDS", (2, 4))
     monkeypatch.setattr(fusion, "_MOST_PATCHES", 12_000)
     learned = trained([ball(n, mirrored=side) for n in range(60) for side in (False, True)], space)
-    assert layout_fault(learned, fusion.layout(space, Settings())) is None
+    assert layout_fault(learned, fusion.layout(space, ALONE)) is None
     assert [learned[f"network0/{n}"].shape[1] for n in range(3)] == [192, 64, 27]
     assert learned["blend"] == 0.85
     assert learned["prototypes/patients"].min() >= 5
     assert learned["prototypes/weights"].sum() <= 12_000
     unseen, networks_alone = ball(99), learned | {"blend": np.array(1.0)}
-    found = fusion.predictor(networks_alone, space, Settings())(space.hu(unseen.region)) > learned["cut"]
+    found = fusion.predictor(networks_alone, space, ALONE)(unseen.region).final > learned["cut"]
     truth = unseen.gland(space.grid) > 0.5
     assert (found != truth).sum() < 0.15 * truth.sum()
 
@@ -101,3 +106,31 @@ def test_a_small_atlas_trains_small_networks(space, ball, learning_by):
     calls = learning_by(fusion, always(0.5))
     assert trained(list(map(ball, range(3))), space)["blend"] == 0.6
     assert [job[2:] for job in calls[0]] == [((96, 48), 16, seed) for seed in range(3)]
+
+
+def guided(example, space, shift=0):
+    """The example as if the network had drawn its contour, `shift` voxels further back."""
+    percent = np.rint(100 * np.roll(example.gland(space.grid), shift, axis=1))[..., None].astype(np.uint8)
+    return replace(example, region=replace(example.region, reading=Reading(percent, example.region.placed(space.grid))))
+
+
+def test_the_network_guides_the_result_but_not_the_vote_that_checks_it(space, ball, learning_by):
+    learning_by(fusion, always(0.5))
+    learned = fusion.train([guided(ball(n), space) for n in range(11)], space, Settings(), silent)
+    assert learned["prototypes/patients"].min() >= 5
+    plain, moved = (fusion.predictor(learned, space, Settings())(guided(ball(99), space, n).region) for n in (0, 2))
+    np.testing.assert_array_equal(plain.unguided, moved.unguided)
+    centres = [np.argwhere(one.final > 0.5).mean(axis=0) for one in (plain, moved)]
+    np.testing.assert_allclose(centres[1] - centres[0], [0, 2, 0], atol=0.3)
+
+
+def test_the_second_stage_learns_how_a_clinic_departs_from_the_network(space, ball):
+    """The contours follow the network's map, one voxel further forward, and not the image."""
+
+    def case(n):
+        return guided(ball(n, miss_mm=np.random.default_rng(n).uniform(-3, 3, 3)), space, shift=1)
+
+    learned = fusion.train(list(map(case, range(16))), space, Settings(), silent) | {"blend": np.array(1.0)}
+    found = fusion.predictor(learned, space, Settings())(case(99).region).final > 0.5
+    truth = case(99).gland(space.grid) > 0.5
+    assert (found != truth).sum() < 0.5 * (np.roll(truth, 1, axis=1) != truth).sum()

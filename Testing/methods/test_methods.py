@@ -21,7 +21,20 @@ NLM = [
     {"alignment": "rigid-mi"},
 ]
 FORESTS = [{"scenario": name, "trees": 3, "grid_mm": 4} for name in ("I", "II", "III", "IV", "extended")]
-ALL = [Settings(), *(Settings("nlm", **more) for more in NLM), *(Settings("forest", **more) for more in FORESTS)]
+ALL = [
+    Settings(),
+    Settings(pretrained=False),
+    *(Settings("nlm", **more) for more in NLM),
+    *(Settings("forest", **more) for more in FORESTS),
+]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def every_gland_is_drawn():
+    """To the network, a gland that is moved within a bed of painted fat can look like surgery."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ParotidSegLib.outline._LEAST_GLAND_ML", 0)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +52,7 @@ def mean_shape_dice(odd_atlas, unseen):
     """What alignment alone achieves on each side, at the cut that suits it best."""
     model = train(odd_atlas, Settings("nlm"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nlm, "predictor", lambda arrays, space, settings: lambda hu: space.mean_shape)
+        patch.setattr(nlm, "predictor", lambda arrays, space, settings: lambda region: [space.mean_shape] * 2)
         results = [segment(unseen[0], model.with_cut(cut)) for cut in (0.3, 0.4, 0.5)]
     return np.max([gland_dice(result.labels, unseen[1]) for result in results], axis=0)
 

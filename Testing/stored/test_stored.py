@@ -39,7 +39,7 @@ def test_an_aligned_region_gets_exactly_the_same_probability(then, name):
     region = Region(
         Volume(hu, Grid(hu.shape, then["region/index_to_world"])), Fit(then["region/template_to_scan"], 1, 1)
     )
-    probability = model.probability(region)
+    probability = model.probabilities(region)[0]
     np.testing.assert_allclose(probability.grid.index_to_world, then[f"{name}/index_to_world"], atol=1e-6)
     # Another processor's rounding can swap two neighbours that are equally near, which changes one patch a little.
     errors = np.abs(probability.array - then[f"{name}/probability"])

@@ -1,4 +1,4 @@
-"""Bolus and dental streaks on a real scan. Written apart from the artefacts that the default method trains on."""
+"""Bolus and dental streaks on a real scan. Written apart from the artefacts that the network trains on."""
 
 import numpy as np
 from scipy import ndimage
@@ -11,8 +11,11 @@ def outside_skin(scan):
     return ~ndimage.binary_fill_holes(scan.array > -500, ndimage.generate_binary_structure(2, 1)[None])
 
 
-def with_bolus(scan, centres, thickness_mm, hu, gap_mm=0, noise_hu=8, seamless=True):
-    """A sheet on the skin within 60 mm of each centre. A seamless one also fills the skin's edge voxels."""
+def with_bolus(scan, centres, thickness_mm, hu, gap_mm=0, noise_hu=8, seamless=True, thinnest_mm=None):
+    """A sheet on the skin within 60 mm of each centre. A seamless one also fills the skin's edge voxels.
+
+    With `thinnest_mm`, its thickness rises and falls between the two over a few centimetres.
+    """
     array = scan.array.copy()
     box = scan.grid.box_around(np.r_[np.array(centres) - 80, np.array(centres) + 80])
     part, spacing = scan[box], scan.grid.spacing_mm
@@ -22,6 +25,9 @@ def with_bolus(scan, centres, thickness_mm, hu, gap_mm=0, noise_hu=8, seamless=T
     near[[layer.all() for layer in outside]] = False
     height = ndimage.distance_transform_edt(outside, spacing)
     material = hu + np.random.default_rng(1).normal(0, noise_hu, outside.shape)
+    if thinnest_mm is not None:
+        swell = (1 + np.sin(points[..., 1] / 13 + hu) * np.cos(points[..., 2] / 17 + hu)) / 2
+        thickness_mm = thinnest_mm + (thickness_mm - thinnest_mm) * swell
     sheet = near & outside & (height > gap_mm) & (height <= gap_mm + thickness_mm)
     array[box][sheet] = material[sheet]
     if seamless and not gap_mm:

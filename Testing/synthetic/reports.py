@@ -1,6 +1,7 @@
 """Reading what a command wrote."""
 
 import csv
+import re
 
 
 def rows(path):
@@ -17,4 +18,6 @@ def contents(folder):
 
 
 def files_holding(text, folder):
-    return [name for name, content in contents(folder).items() if text.encode() in content]
+    """Outside embedded pictures, in whose code any short text turns up by chance."""
+    texts = {name: re.sub(rb"base64,[\w+/=]*", b"", content) for name, content in contents(folder).items()}
+    return [name for name, content in texts.items() if text.encode() in content]

@@ -6,11 +6,12 @@ from math import ceil
 
 import numpy as np
 
+from ...alignment.region import Region
 from ...features import WINDOW_HU
 from ...features.patches import CENTRE, NEIGHBOURS, border_offsets, gather, shifted
 from ...progress import Progress, each, span
 from ...settings import Settings
-from .. import Arrays, Predictor, nested, part
+from .. import Arrays, Estimate, Predictor, nested, part
 from ..folds import patient_folds
 from ..isolation import Learn, learner_processes
 from ..layout import Layout
@@ -174,11 +175,12 @@ def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
         for stage in range(scenario.stages)
     )
 
-    def predict(hu: np.ndarray) -> np.ndarray:
-        rows = scenario.rows(scenario.image(hu), eigenmaps)
+    def predict(region: Region) -> Estimate:
+        rows = scenario.rows(scenario.image(space.hu(region)), eigenmaps)
         maps = scenario.maps(first, rows)
         for forests in later:
             maps = scenario.maps(forests, np.hstack([rows, maps]))
-        return space.painted(maps.mean(axis=1))
+        probability = space.painted(maps.mean(axis=1))
+        return Estimate(probability, probability)
 
     return predict

@@ -66,6 +66,16 @@ def vote_map(patches: np.ndarray, space: Space) -> np.ndarray:
     return overlap_mean(patches, _VOTE_KERNEL, space.sparse_voxels, LABEL_PATCH, space.grid.shape)
 
 
+def guide_columns(guide: np.ndarray, voxels: np.ndarray, space: Space) -> np.ndarray:
+    """The network's map as the second stage sees it: closely, because it is the best evidence of the edge."""
+    near, far = gather(_odds(guide), voxels, NEIGHBOURS), gather(2 * space.smoothed(guide, 3), voxels, 3 * _CROSS)
+    return np.hstack([near, far], dtype=np.float32)
+
+
+def _odds(probability: np.ndarray) -> np.ndarray:
+    return np.log((probability + _DOUBTFUL) / (1 + _DOUBTFUL - probability)) / 2
+
+
 def doubtful_voxels(votes: np.ndarray) -> np.ndarray:
     """Those that the second stage looks at. Every second one is enough, because it labels their neighbours too."""
     return every_second(np.argwhere(votes > _DOUBTFUL))
@@ -80,7 +90,7 @@ def context_rows(hu: np.ndarray, votes: np.ndarray, voxels: np.ndarray, space: S
     # Likeness widens with the gland's own spread, from a floor that keeps a smooth scan from making it too strict.
     relative, likeness, plain = _channels(hu, median, 12 + 0.6 * max(spread, 8))
     views = (
-        (np.log((votes + _DOUBTFUL) / (1 + _DOUBTFUL - votes)) / 2, _CROSS),
+        (_odds(votes), _CROSS),
         (2 * space.smoothed(votes, 3), 3 * _CROSS),  # blurred to suit the step, like the views below
         (2 * space.mean_shape, CENTRE),
         (relative, NEIGHBOURS),

@@ -5,17 +5,19 @@ from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
+from ...alignment.region import Region
 from ...features.patches import NEIGHBOURS, gather, overlap_mean
+from ...network.design import Output
 from ...progress import Progress, each, span
 from ...settings import Settings
-from .. import Arrays, Predictor, nested, part
+from .. import VOTE_CUT, Arrays, Estimate, Predictor, nested, part
 from ..descriptor import Projection, descriptor_width
 from ..folds import FOLDS, patient_folds
 from ..isolation import learner_processes
 from ..layout import Layout
 from ..space import Example, Space
 from . import network
-from .features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, vote_map
+from .features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, guide_columns, vote_map
 from .offset import common_offset, leftward_offset
 from .prototypes import Clustering, Prototypes
 
@@ -31,8 +33,6 @@ _SMALL_STAGE, _LARGE_STAGE = ((96, 48), 0.6), ((192, 64), 0.85)
 larger share: 0.002 of Dice in cross-validation in OpenKBP."""
 _CUTS = (0.38, 0.4, 0.42, 0.44, 0.46, 0.48, 0.5)
 """Training chooses among these. A wider choice would let a small atlas choose an extreme by chance."""
-_VOTE_CUT = 0.4
-"""Where the votes are cut to judge a contour. Below a half, because they are blurred."""
 _TOLERATED_DICE, _FADING_DICE = 0.1, 0.12
 """A contour counts fully down to the first below the median Dice, then fades over the second. Smaller values
 discount poor contours sooner, and with them good contours of unusual glands."""
@@ -40,15 +40,37 @@ _LEAST_TRUST = 0.1
 """Above 0, so that every prototype keeps a label."""
 
 
-def _refined(hu: np.ndarray, votes: np.ndarray, networks: Sequence[Arrays], blend: float, space: Space) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """What the second stage is given, on the working grid. `guide` is the network's map, if the model has a network."""
+
+    hu: np.ndarray
+    votes: np.ndarray
+    guide: np.ndarray | None
+
+    @property
+    def voxels(self) -> np.ndarray:
+        return doubtful_voxels(self.votes if self.guide is None else np.maximum(self.votes, self.guide))
+
+    def rows(self, voxels: np.ndarray, space: Space) -> np.ndarray:
+        rows = context_rows(self.hu, self.votes, voxels, space)
+        return rows if self.guide is None else np.hstack([rows, guide_columns(self.guide, voxels, space)])
+
+
+def _guide(region: Region, space: Space, settings: Settings) -> np.ndarray | None:
+    return region.seen[Output.GLAND].resampled(region.placed(space.grid), outside=0) if settings.pretrained else None
+
+
+def _refined(evidence: _Evidence, networks: Sequence[Arrays], blend: float, space: Space) -> np.ndarray:
     """The second stage labels each voxel's 27 neighbours; its overlapping answers are averaged.
 
-    They make up the share `blend` of the result, and the votes make up the rest.
+    They make up the share `blend` of the result. The rest is the network's map or, without a network, the votes.
     """
-    voxels = doubtful_voxels(votes)
-    rows = context_rows(hu, votes, voxels, space)
+    voxels = evidence.voxels
+    rows = evidence.rows(voxels, space)
     patches = np.mean([network.run(layers, rows) for layers in networks], axis=0)
-    return blend * overlap_mean(patches, np.ones(1), voxels, NEIGHBOURS, space.grid.shape) + (1 - blend) * votes
+    rest = evidence.votes if evidence.guide is None else evidence.guide
+    return blend * overlap_mean(patches, np.ones(1), voxels, NEIGHBOURS, space.grid.shape) + (1 - blend) * rest
 
 
 def _dice(mask: np.ndarray, gland: np.ndarray) -> float:
@@ -67,6 +89,7 @@ class _Gland:
     example: Example
     fold: int
     hu: np.ndarray
+    guide: np.ndarray | None
     labels: np.ndarray
     """The share of each voxel that is gland, from 0 to 255."""
     trust: float = 1.0
@@ -79,6 +102,10 @@ class _Gland:
     def mask(self) -> np.ndarray:
         return self.labels > 127
 
+    @property
+    def evidence(self) -> _Evidence:
+        return _Evidence(self.hu, self.votes, self.guide)
+
 
 class _Training:
     """The steps of training, in their order."""
@@ -86,7 +113,13 @@ class _Training:
     def __init__(self, examples: Sequence[Example], space: Space, settings: Settings) -> None:
         self.space, self.settings, self.random = space, settings, np.random.default_rng(0)
         self.glands = [
-            _Gland(example, fold, space.hu(example.region), np.rint(255 * example.gland(space.grid)).astype(np.uint8))
+            _Gland(
+                example,
+                fold,
+                space.hu(example.region),
+                _guide(example.region, space, settings),
+                np.rint(255 * example.gland(space.grid)).astype(np.uint8),
+            )
             for example, fold in zip(examples, patient_folds(examples), strict=True)
         ]
         self.patients = np.array([example.patient for example in examples])
@@ -103,7 +136,8 @@ class _Training:
             descriptors.append(own)
             labels.append(gather(gland.labels, voxels, LABEL_PATCH))
         progress(0.5, "Merging the patches into prototypes")
-        return Clustering(np.vstack(descriptors), np.vstack(labels), self.patients.repeat(self.patches_a_gland))
+        patients = self.patients.repeat(self.patches_a_gland)
+        return Clustering(np.vstack(descriptors), np.vstack(labels), patients, broad=self.settings.pretrained)
 
     def vote(self, clustering: Clustering, progress: Progress) -> Prototypes:
         """Vote on each gland without its own patient's labels."""
@@ -117,7 +151,7 @@ class _Training:
         return prototypes
 
     def weigh_contours(self) -> None:
-        dice = np.array([_dice(gland.votes > _VOTE_CUT, gland.mask) for gland in self.glands])
+        dice = np.array([_dice(gland.votes > VOTE_CUT, gland.mask) for gland in self.glands])
         for gland, trust in zip(self.glands, contour_trust(dice), strict=True):
             gland.trust = trust
 
@@ -126,9 +160,9 @@ class _Training:
         rows, truth = {}, {}
         with learner_processes(FOLDS) as learn:
             for gland in each(self.glands, span(progress, 0, 0.2), "Preparing the second stage"):
-                voxels = self.random.permutation(doubtful_voxels(gland.votes))
+                voxels = self.random.permutation(gland.evidence.voxels)
                 voxels = voxels[: int(gland.trust * min(len(voxels), _MOST_ROWS // len(self.glands)))]
-                rows[gland] = context_rows(gland.hu, gland.votes, voxels, self.space).astype(np.float16)
+                rows[gland] = gland.evidence.rows(voxels, self.space).astype(np.float16)
                 truth[gland] = gather(gland.mask, voxels, NEIGHBOURS)
             rounds, jobs = int(np.clip(len(self.glands), *_ROUNDS)), []
             for fold in range(FOLDS):
@@ -140,7 +174,7 @@ class _Training:
         """The cut and the offset that suit patients whom neither stage has learned from."""
         scores, offsets = np.zeros(len(_CUTS)), []
         for gland in each(self.glands, progress, "Calibrating the cut"):
-            probability = _refined(gland.hu, gland.votes, [networks[gland.fold]], self.blend, self.space)
+            probability = _refined(gland.evidence, [networks[gland.fold]], self.blend, self.space)
             scores += gland.trust * np.array([_dice(probability > cut, gland.mask) for cut in _CUTS])
             offsets.append(leftward_offset(gland.example, self.space, probability, gland.labels / 255))
         return {"cut": np.array(_CUTS[scores.argmax()]), "offset": common_offset(offsets, self.patients)}
@@ -166,7 +200,8 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
 
 def layout(space: Space, settings: Settings) -> Layout:
     width, small = descriptor_width(descriptor_blocks, space, settings), space.miniature()
-    inputs = context_rows(small.mean_shape, small.mean_shape, small.voxels, small).shape[1]
+    ones = small.mean_shape
+    inputs = _Evidence(ones, ones, ones if settings.pretrained else None).rows(small.voxels, small).shape[1]
     shapes: Layout = {
         "cut": (),
         "offset": (),
@@ -191,9 +226,11 @@ def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
     projection, prototypes = Projection(**part("projection", arrays)), Prototypes(**part("prototypes", arrays))
     networks, blend = [part(f"network{fold}", arrays) for fold in range(FOLDS)], float(arrays["blend"])
 
-    def predict(hu: np.ndarray) -> np.ndarray:
+    def predict(region: Region) -> Estimate:
+        hu = space.hu(region)
         queries = projection(descriptor_blocks(hu, space.sparse_voxels, space, settings))
         votes = vote_map(prototypes.vote(queries, settings.neighbours), space)
-        return _refined(hu, votes, networks, blend, space)
+        final = _refined(_Evidence(hu, votes, _guide(region, space, settings)), networks, blend, space)
+        return Estimate(final, votes if settings.pretrained else final)
 
     return predict

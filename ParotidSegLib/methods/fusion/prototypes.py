@@ -22,6 +22,8 @@ _PATIENTS_A_PROTOTYPE = 5
 """The least number, so that no prototype shows one person. More would dissolve the rarer patterns."""
 _PATIENTS_A_STEP = 8
 """That number starts at 1 and grows by 1 with so many patients, because a small atlas would keep too few clusters."""
+_BROAD = 2, 16
+"""Broad clusters' patients a step, and patches a prototype. The built-in model's 11 patients must reach the least."""
 _LARGEST_SHARES = 2.5
 """One patient may hold so many equal shares among that number: half of a prototype, in a large atlas."""
 _VOTE_PROBES, _CLUSTER_PROBES = 4, 3
@@ -79,12 +81,16 @@ class Share:
 
 
 class Clustering:
-    """K-means over the atlas's patches. A cluster of too few patients, or mostly of one, is dissolved."""
+    """K-means over the atlas's patches. A cluster of too few patients, or mostly of one, is dissolved.
 
-    def __init__(self, descriptors: np.ndarray, labels: np.ndarray, patients: np.ndarray) -> None:
+    `broad` clusters are fewer and mix more patients, which suits a model whose network supplies the detail.
+    """
+
+    def __init__(self, descriptors: np.ndarray, labels: np.ndarray, patients: np.ndarray, broad: bool = False) -> None:
         self._descriptors, self._labels, self._patients = descriptors, labels, patients
-        least = min(_PATIENTS_A_PROTOTYPE, 1 + len(np.unique(patients)) // _PATIENTS_A_STEP)
-        count = min(_MOST_PROTOTYPES, len(descriptors) // _PATCHES_A_PROTOTYPE)
+        step, size = _BROAD if broad else (_PATIENTS_A_STEP, _PATCHES_A_PROTOTYPE)
+        least = min(_PATIENTS_A_PROTOTYPE, 1 + (len(np.unique(patients)) - broad) // step)
+        count = min(_MOST_PROTOTYPES, len(descriptors) // size)
         centres = descriptors[np.random.default_rng(0).permutation(len(descriptors))[:count]]
         self._cells = cell_centres(centres)
         for _ in range(_ROUNDS):

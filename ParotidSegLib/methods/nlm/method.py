@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from ...alignment.region import Region
 from ...features import WINDOW_HU
 from ...features.patches import CENTRE, Shape, box_offsets, gather
 from ...progress import Progress
 from ...settings import Settings
-from .. import Arrays, Predictor, nested, part
+from .. import Arrays, Estimate, Predictor, nested, part
 from ..descriptor import Blocks, Projection, descriptor_width, feature_and_location_blocks
 from ..layout import Layout
 from ..search import ApproximateSearch, BoundedSearch, Search, cell_centres, full_search
@@ -96,10 +97,11 @@ def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
     else:
         search = ApproximateSearch(rows, arrays["cells"])
 
-    def predict(hu: np.ndarray) -> np.ndarray:
-        blocks = _blocks(hu, voxels, space, settings)
+    def predict(region: Region) -> Estimate:
+        blocks = _blocks(space.hu(region), voxels, space, settings)
         distances, found = search(projection(blocks), settings.neighbours)
         weights = neighbour_weights(distances, found, sum(weight for weight, _ in blocks))
-        return vote(labels, sources[found], weights, voxels, offsets)
+        votes = vote(labels, sources[found], weights, voxels, offsets)
+        return Estimate(votes, votes)
 
     return predict

@@ -56,14 +56,17 @@ def test_a_deforming_transform_is_honoured(panel, ct, expected, kind):
     labels = labels_of(output, ct)
     for value, name in NAMES.items():
         assert dice(labels == value, expected == value) > 0.85
-        in_world = np.zeros(3)
-        ct.TransformPointToWorld(centre_ras(expected == value, ct), in_world)
-        assert np.linalg.norm(output.GetSegmentCenterRAS(name) - in_world) < 8
+        matrix, in_world = vtk.vtkMatrix4x4(), np.zeros(((expected == value).sum(), 3))
+        ct.GetIJKToRASMatrix(matrix)
+        for (k, j, i), point in zip(np.argwhere(expected == value).tolist(), in_world, strict=True):
+            ct.TransformPointToWorld(matrix.MultiplyPoint([i, j, k, 1])[:3], point)
+        box_centre = (in_world.min(axis=0) + in_world.max(axis=0)) / 2
+        assert np.linalg.norm(output.GetSegmentCenterRAS(name) - box_centre) < 6
 
 
-@pytest.mark.parametrize(("offsets", "refused"), [((0, 1), True), ((0, 17, 18, 19), False)])
+@pytest.mark.parametrize(("offsets", "refused"), [((0, 1), True), ((0, -20, -21, -22), False)])
 def test_missing_slices_get_the_commands_answer(panel, tmp_path, expected, offsets, refused):
-    """Two at the glands are too many. One there is bridged, and a gap above them does no harm."""
+    """Two at the glands are too many. One there is bridged, and a gap below them does no harm."""
     middle = round(np.argwhere(expected)[:, 0].mean())
     series = write_series(tmp_path / "series", left_out=np.add(middle, offsets))
     ct = dicom.load_series(series, PATIENT)
