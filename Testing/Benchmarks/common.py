@@ -33,10 +33,14 @@ class Bench:
 
     def atlas(self, count, start=0):
         """A folder of `count` atlas cases, in the order of their names."""
-        folder = self.work / f"atlas-{start}-{count}"
+        cases = sorted((self.data / "openkbp" / "atlas").iterdir())[start : start + count]
+        return self.folder_of(cases, self.work / f"atlas-{start}-{count}")
+
+    def folder_of(self, cases, folder=None):
+        folder = folder or self.fresh()
         if not folder.exists():
             folder.mkdir()
-            for case in sorted((self.data / "openkbp" / "atlas").iterdir())[start : start + count]:
+            for case in cases:
                 (folder / case.name).symlink_to(case)
         return folder
 

@@ -9,8 +9,9 @@ import SimpleITK as sitk
 
 from ParotidSegLib.alignment.head import find_head
 from ParotidSegLib.alignment.template import shipped_template
-from ParotidSegLib.alignment.tissue import scanned_part, tissue_map
+from ParotidSegLib.alignment.tissue import tissue_map
 from ParotidSegLib.atlas.reading import find_cases, read_case
+from ParotidSegLib.io.padding import scanned_part
 from ParotidSegLib.sides import Side
 from ParotidSegLib.volume import Grid, Volume, largest_component, translation
 
@@ -32,20 +33,28 @@ res=1 1 1
 """
 
 
+def _head_box(scan):
+    centre = find_head(tissue_map(scanned_part(scan.upright())), shipped_template()).template_to_scan[:3, 3]
+    return centre, scan.grid.box_around(Grid.spanning(*CROP_MM, (1, 1, 1)).corners() + centre)
+
+
+def in_scan(mask, scan):
+    """A tool's mask of a crop, back in the scan that the crop was cut from."""
+    return Volume(mask, scan.volume.grid[_head_box(scan.volume)[1]])
+
+
 def write_crops(folder, out):
     """Cut each case down to its head, in its own voxels, windowed, with the point between the glands at the origin."""
     for case in find_cases(folder):
         content = read_case(case)
         scan = content.scan.volume
-        head = find_head(tissue_map(scanned_part(scan.upright())), shipped_template())
-        centre = head.template_to_scan[:3, 3]
-        box = scan.grid.box_around(Grid.spanning(*CROP_MM, (1, 1, 1)).corners() + centre)
+        centre, box = _head_box(scan)
         grid = scan.grid[box].moved(translation(-centre))
         (out / case.name / "structures").mkdir(parents=True)
         hu = np.clip(scan.array[box], *WINDOW_HU).astype(np.float32) - WINDOW_HU[0]
         sitk.WriteImage(Volume(hu, grid).to_image(), out / case.name / "img.nrrd")
-        for side, mask in content.masks.items():
-            crop = Volume(sitk.GetArrayFromImage(mask)[box], grid)
+        for side, mask in content.glands.items():
+            crop = Volume(mask.labels_on(scan.grid).array[box], grid)
             sitk.WriteImage(crop.to_image(), mask_file(out / case.name, side))
     return sorted(out.iterdir())
 

@@ -5,7 +5,7 @@ import time
 import numpy as np
 import SimpleITK as sitk
 
-from ParotidSegLib import Side, evaluate, train
+from ParotidSegLib import Settings, Side, evaluate, train
 from ParotidSegLib.evaluation.metrics import agreement
 from ParotidSegLib.volume import Volume
 
@@ -36,10 +36,14 @@ def main(setup):
     atlas = peer_tools.write_crops(setup.atlas(17), setup.work / "crops")
     cases = peer_tools.write_crops(setup.validation, setup.work / "scans")
     first, later = (
-        parotidseg("batch", setup.validation, "-o", setup.fresh(), "--atlas", setup.atlas(17)).seconds / len(cases)
+        parotidseg(
+            "batch", setup.validation, "-o", setup.fresh(), "--atlas", setup.atlas(17), "--no-pretrained"
+        ).seconds
+        / len(cases)
         for _ in range(2)
     )
-    ours = evaluate(setup.validation, train(setup.atlas(17))).values("fusion")
+    alone = Settings(pretrained=False)
+    ours = evaluate(setup.validation, train(setup.atlas(17), alone)).values(alone.label)
     results = {"ParotidSeg": (ours, later), "ParotidSeg, counting its training": (ours, first)}
     results |= {name: score(tool, cases, atlas) for name, tool in PEERS.items()}
     rows = [
