@@ -59,7 +59,7 @@ def fit_forest(rows: np.ndarray, labels: np.ndarray, trees: int, seed: int) -> A
 
 
 def network_arrays(network: MLPClassifier) -> Arrays:
-    """The layers as `network.run` reads them: the last row of each holds the biases."""
+    """The layers as `perceptron.run` reads them: the last row of each holds the biases."""
     layers = zip(network.coefs_, network.intercepts_, strict=True)
     return {str(number): np.vstack(layer) for number, layer in enumerate(layers)}
 

@@ -11,7 +11,7 @@ ARRAYS_MATCH = """
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
-from ParotidSegLib.methods.fusion import network
+from ParotidSegLib.methods.fusion import perceptron
 from ParotidSegLib.methods.forest import trees
 from ParotidSegLib.methods import learners
 
@@ -21,11 +21,11 @@ forest = RandomForestClassifier(5, min_samples_leaf=3, random_state=0).fit(rows[
 found = trees.Trees(**learners.forest_arrays(forest))(rows)
 np.testing.assert_allclose(found, forest.predict_proba(rows)[:, 1], atol=1e-6)
 perceptron = MLPClassifier((9, 5), max_iter=20, random_state=0).fit(rows, labels)
-found = network.run(learners.network_arrays(perceptron), rows)
+found = perceptron.run(learners.network_arrays(perceptron), rows)
 np.testing.assert_allclose(found, perceptron.predict_proba(rows), atol=1e-5)
 
 # Labels that no straight cut separates, on rows that the learners have not seen.
-found = network.run(learners.fit_network([rows[:4000]], [labels[:4000]], (16, 8), 16, 0), rows[4000:])
+found = perceptron.run(learners.fit_network([rows[:4000]], [labels[:4000]], (16, 8), 16, 0), rows[4000:])
 assert np.abs(found - labels[4000:]).mean() < 0.1
 found = trees.Trees(**learners.fit_forest(rows[:4000], labels[:4000, 0], 12, 0))(rows[4000:])
 assert np.mean((found > 0.5) == labels[4000:, 0]) > 0.9

@@ -16,7 +16,7 @@ from ..folds import FOLDS, patient_folds
 from ..isolation import learner_processes
 from ..layout import Layout
 from ..space import Example, Space
-from . import network
+from . import perceptron
 from .features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, guide_columns, vote_map
 from .offset import common_offset, leftward_offset
 from .prototypes import Clustering, Prototypes
@@ -68,7 +68,7 @@ def _refined(evidence: _Evidence, networks: Sequence[Arrays], blend: float, spac
     """
     voxels = evidence.voxels
     rows = evidence.rows(voxels, space)
-    patches = np.mean([network.run(layers, rows) for layers in networks], axis=0)
+    patches = np.mean([perceptron.run(layers, rows) for layers in networks], axis=0)
     rest = evidence.votes if evidence.guide is None else evidence.guide
     return blend * overlap_mean(patches, np.ones(1), voxels, NEIGHBOURS, space.grid.shape) + (1 - blend) * rest
 
