@@ -90,11 +90,12 @@ class BatchResult(TypedDict):
 class CrossValidateResult(TypedDict):
     report: str
     mean_dice: dict[str, float]
+    failed: int
 
 
 class EvaluateResult(CrossValidateResult):
-    failed: int
     """Glands, of the sources that are judged. These, or a tolerance, make the exit code 1."""
+
     not_scored: int
     """Cases or glands without a usable reference."""
     missing: dict[str, int]

@@ -134,7 +134,10 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
         overwrite: bool = False,
     ) -> events.CrossValidateResult:
         """Score the settings, and others such as "method=nlm", on the atlas. Returns report and mean_dice."""
-        return self._wait(work.cross_validate(atlas, out, settings, folds, compare, overwrite))
+        result = self._wait(work.cross_validate(atlas, out, settings, folds, compare, overwrite))
+        if failed := result["failed"]:
+            raise ParotidSegError(f"{failed} glands failed and count with a Dice of 0; {result['report']} says why")
+        return result
 
     def _wait(self, task: Task[T]) -> T:
         installer.require_packages("call install_packages(), or click Segment in the panel")

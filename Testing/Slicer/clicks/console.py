@@ -104,3 +104,13 @@ def test_a_call_can_be_cancelled(panel, ct):
     with pytest.raises(Cancelled):
         panel.logic.segment(ct)
     assert node_ids() == before
+
+
+def test_a_cross_validation_with_failed_glands_raises(panel, monkeypatch):
+    def finished(*_):
+        yield None
+        return {"report": "report.html", "mean_dice": {"fusion": 0.4}, "failed": 2}
+
+    monkeypatch.setattr("ParotidSegSlicer.work.cross_validate", finished)
+    with pytest.raises(ParotidSegError, match="2 glands failed"):
+        panel.logic.cross_validate("atlas", "scores")
