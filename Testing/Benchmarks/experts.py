@@ -12,7 +12,6 @@ from ParotidSegLib.atlas.folder import list_atlas
 from ParotidSegLib.atlas.reading import read_case
 from ParotidSegLib.rebuild.builtin import Recipe
 
-from . import peer_tools
 from .common import bench, difference, publish, table
 
 FOLDS = 4
@@ -48,10 +47,9 @@ def main(setup):
     recipe = Recipe(root / "atlas", root / "expert", root / "expert-second", work)
     names, experts = recipe.experts, contoured(root / "expert", recipe.experts)
     doses = {name: read_dose(root / f"dose/{name}.nrrd", case.scan) for name, case in experts.items()}
-    crops = {case.name: case for case in peer_tools.write_crops(root / "expert", setup.work / "crops")}
     clinical = setup.folder_of(case for case in sorted((root / "atlas").iterdir()) if case.name not in names)
     alone = train(clinical, Settings(pretrained=False))
-    tuned, reports, ants, clinics = {}, {}, {}, {}
+    tuned, reports, clinics = {}, {}, {}
     for fold in range(FOLDS):
         seen = [name for name in names if name not in names[fold::FOLDS]]
         model = recipe.model(seen, f"fold{fold}.pt")
@@ -61,8 +59,6 @@ def main(setup):
             reports |= {(name, side.word): gland for side, gland in result.glands.items()}
             masks = segment(scan, replace(alone, network=model.network)).masks  # a network that has not seen it
             clinics |= {(name, side): mask for side, mask in masks.items()}
-            fused = peer_tools.ants_fusion(crops[name], [crops[other] for other in seen])
-            ants |= {(name, side): peer_tools.in_scan(mask, scan) for side, mask in fused.items()}
 
     def drawn(*folders):
         cases = {name: case for folder in folders for name, case in contoured(root / folder, names).items()}
@@ -72,7 +68,6 @@ def main(setup):
         "A second expert reader": drawn("expert-second"),
         "**The built-in model's recipe**": tuned,
         "`fusion --no-pretrained` on the clinics' 141 other cases": clinics,
-        "ANTs SyN with joint label fusion, on the same folds": ants,
         "The clinics' own contours": drawn("atlas", "validation"),
     }
     found = {title: scores(masks, experts, doses) for title, masks in sources.items()}

@@ -38,11 +38,6 @@ def _head_box(scan):
     return centre, scan.grid.box_around(Grid.spanning(*CROP_MM, (1, 1, 1)).corners() + centre)
 
 
-def in_scan(mask, scan):
-    """A tool's mask of a crop, back in the scan that the crop was cut from."""
-    return Volume(mask, scan.volume.grid[_head_box(scan.volume)[1]])
-
-
 def write_crops(folder, out):
     """Cut each case down to its head, in its own voxels, windowed, with the point between the glands at the origin."""
     for case in find_cases(folder):

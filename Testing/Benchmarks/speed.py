@@ -53,12 +53,21 @@ def everyday(setup):
     ):
         cost = median_cost(lambda s=suffix, m=more: parotidseg("segment", planning, "-o", setup.fresh(s), *m), 9)
         rows.append([f"The planning CT to {name}", cost])
-    for count in (15, 17, 152):  # 15 is a tenth of the largest
+    corners = (scan := read_scan(planning).volume).grid.corners()
+    grid = Grid.spanning(corners.min(0), corners.max(0), (1, 1, np.ptp(corners[:, 2]) / 199))
+    write_series(Volume(scan.resampled(grid).astype(np.int16), grid).to_image(), thin := setup.fresh())
+    rows += [
+        ["Only reading it at 200 slices", median_cost(lambda: run(sys.executable, "-c", READ_SERIES, thin))],
+        ["That to RTSTRUCT", median_cost(lambda: parotidseg("segment", thin, "-o", setup.fresh(".dcm")))],
+    ]
+    for count in (17, 152):
         model, cost = trained(setup, setup.atlas(count))
         rows.append([f"Training on {count} cases", cost])
         rows.append(
             ["A batch of the validation scans with that model, a scan", per_scan(setup, setup.validation, model)]
         )
+    doses = "--doses", setup.data / "openkbp" / "dose"
+    rows.append(["`measure` on those scans", parotidseg("measure", setup.validation, "-o", setup.fresh(), *doses)])
     growing = shutil.copytree(setup.atlas(17), setup.fresh(), symlinks=True)
     trained(setup, growing)
     shutil.copytree(next(setup.atlas(1, 17).iterdir()), growing / "added")
@@ -74,10 +83,10 @@ def everyday(setup):
             parotidseg("evaluate", setup.validation, "-o", setup.fresh()),
         ]
     )
-    for method in ("nlm", "fusion"):
+    for words in (["nlm"], ["fusion", "--no-pretrained"]):  # the network knows these patients
         setup.empty_cache()
-        cost = parotidseg("cross-validate", setup.atlas(17), "-o", setup.fresh(), "--method", method)
-        rows.append([f"Leave-one-out over Atlas-17, `{method}`, with its report", cost])
+        cost = parotidseg("cross-validate", setup.atlas(17), "-o", setup.fresh(), "--method", *words)
+        rows.append([f"Leave-one-out over Atlas-17, `{' '.join(words)}`, with its report", cost])
     publish("speed.md", "everyday", f"{table(['Work', 'Cost'], rows)}\n\n{machine()}.")
 
 
