@@ -20,9 +20,9 @@ labels = np.c_[rows[:, 0] * rows[:, 1] > 0, rows[:, 2] > 1]
 forest = RandomForestClassifier(5, min_samples_leaf=3, random_state=0).fit(rows[:900], labels[:900, 0])
 found = trees.Trees(**learners.forest_arrays(forest))(rows)
 np.testing.assert_allclose(found, forest.predict_proba(rows)[:, 1], atol=1e-6)
-perceptron = MLPClassifier((9, 5), max_iter=20, random_state=0).fit(rows, labels)
-found = perceptron.run(learners.network_arrays(perceptron), rows)
-np.testing.assert_allclose(found, perceptron.predict_proba(rows), atol=1e-5)
+fitted = MLPClassifier((9, 5), max_iter=20, random_state=0).fit(rows, labels)
+found = perceptron.run(learners.network_arrays(fitted), rows)
+np.testing.assert_allclose(found, fitted.predict_proba(rows), atol=1e-5)
 
 # Labels that no straight cut separates, on rows that the learners have not seen.
 found = perceptron.run(learners.fit_network([rows[:4000]], [labels[:4000]], (16, 8), 16, 0), rows[4000:])
