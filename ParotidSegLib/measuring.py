@@ -6,11 +6,9 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 
-from .alignment.region import NoHead, rough_regions
-from .alignment.template import shipped_template
-from .atlas.checks import alignment_fault, anatomy_fault, size_fault, volume_ml, without_strays
+from .atlas.checks import anatomy_faults, size_fault, volume_ml, without_strays
 from .atlas.folder import AtlasCase, list_atlas
-from .atlas.reading import ContouredCase, read_case
+from .atlas.reading import read_case
 from .dose.case import measure_doses
 from .dose.choice import doses_by_case
 from .dose.distribution import GlandDose
@@ -104,7 +102,7 @@ def _measured(case: AtlasCase) -> list[Measure]:
     scan, of_case = content.scan, list(content.problems)
     if not content.glands:
         return [_saying(case, Measure(case.name, status=LEFT_OUT), of_case)]
-    faults, unchecked = _anatomy_faults(content)
+    faults, unchecked = anatomy_faults(content)
     faults |= content.faults
     masks = {side: mask for side, mask in content.glands.items() if side not in faults}
     doses = measure_doses(case.doses, scan, masks, case.source or case.path)
@@ -123,21 +121,6 @@ def _measured(case: AtlasCase) -> list[Measure]:
         row = replace(row, volume_ml=volume_ml(mask), mean_hu=mean_hu, status=status, **figures)
         rows.append(_saying(case, row, [*notes, *of_case]))
     return rows
-
-
-def _anatomy_faults(content: ContouredCase) -> tuple[dict[Side, str], dict[Side, str]]:
-    """Why a contour cannot be the gland that it is named as, and why one could not be checked."""
-    try:
-        regions = rough_regions(content.scan.volume, shipped_template())
-    except NoHead:
-        return {}, dict.fromkeys(Side, "no head was found to check the contour against")
-    faults, unchecked = {}, {}
-    for side, mask in content.glands.items():
-        if misaligned := alignment_fault(side, regions):
-            unchecked[side] = f"{misaligned}, so the contour was not checked against it"
-        elif fault := anatomy_fault(side, mask, content.scan, regions):
-            faults[side] = fault
-    return faults, unchecked
 
 
 def _saying(case: AtlasCase, row: Measure, lines: Iterable[str | None]) -> Measure:

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..alignment.head import credibility
-from ..alignment.region import Region, rough_regions
+from ..alignment.region import NoHead, Region, rough_regions
 from ..alignment.template import GLAND_CENTRE, REGION_GRID, shipped_template
-from ..errors import ParotidSegError
 from ..io.scan import Scan
 from ..sides import Side
 from ..volume import AIR_HU, SKIN_HU, Volume, bounding_box, transform
@@ -101,17 +100,27 @@ def volume_ml(mask: Volume) -> float:
     return float(mask.array.sum() * mask.grid.voxel_ml)
 
 
+def anatomy_faults(content: ContouredCase) -> tuple[dict[Side, str], dict[Side, str]]:
+    """Why a contour cannot be the gland that it is named as, and why one could not be checked."""
+    try:
+        regions = rough_regions(content.scan.volume, shipped_template())
+    except NoHead:
+        return {}, dict.fromkeys(Side, "no head was found to check the contour against")
+    faults, unchecked = {}, {}
+    for side, mask in content.glands.items():
+        if misaligned := alignment_fault(side, regions):
+            unchecked[side] = f"{misaligned}, so the contour was not checked against it"
+        elif fault := anatomy_fault(side, mask, content.scan, regions):
+            faults[side] = fault
+    return faults, unchecked
+
+
 def read_references(case: AtlasCase) -> ContouredCase:
     """A case with only those glands that a result may be scored against. Its problems say why any other is not."""
     content = read_case(case)
-    faults: dict[Side, str | None] = {side: size_fault(side, mask) for side, mask in content.glands.items()}
-    try:
-        regions = rough_regions(content.scan.volume, shipped_template()) if content.glands else {}
-    except ParotidSegError:
-        regions = {}  # Segmenting fails too, and that has to count.
-    for side, mask in content.glands.items():
-        if regions and not alignment_fault(side, regions):
-            faults[side] = faults[side] or anatomy_fault(side, mask, content.scan, regions)
+    # A gland that cannot be checked stays in: segmenting fails there too, and that has to count.
+    misplaced = anatomy_faults(content)[0] if content.glands else {}
+    faults = {side: size_fault(side, mask) or misplaced.get(side) for side, mask in content.glands.items()}
     found = {side: fault for side, fault in faults.items() if fault} | content.faults
     glands = {side: mask for side, mask in content.glands.items() if side not in found}
     return replace(content, glands=glands, problems=(*content.problems, *found.values()), faults={})

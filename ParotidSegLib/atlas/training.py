@@ -20,6 +20,7 @@ from ..progress import Notify, Progress, silent, span
 from ..settings import Settings
 from ..sides import Side
 from .cases import Atlas
+from .checks import volume_ml
 from .patients import group_patients
 from .prepared import PreparedCase
 
@@ -100,7 +101,7 @@ def fit_model(
     ]
     space = Space.fitting(examples, settings)
     learned = method_named(settings.method).train(examples, space, settings, progress)
-    volumes = np.log([example.mask.array.sum() * example.mask.grid.voxel_ml for example in examples])
+    volumes = np.log([volume_ml(example.mask) for example in examples])
     medians = np.array([np.median(e.region.hu.resampled(e.mask.grid, order=0)[e.mask.array > 0]) for e in examples])
     spreads = ((float(values.mean()), float(values.std())) for values in (volumes, medians))
     digests = tuple(case.scan_digest or "" for case in cases)
