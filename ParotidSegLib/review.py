@@ -14,7 +14,7 @@ from .methods import VOTE_CUT
 from .model import AtlasSummary
 from .network.design import Output
 from .sides import Side
-from .volume import Volume
+from .volume import Volume, dice
 
 # Each limit trades faults that pass unremarked against warnings on ordinary glands, which teach users to ignore them.
 # They were set so that each warns of at most 3% of the glands in OpenKBP's training patients.
@@ -104,11 +104,9 @@ def _report(side: Side, gland: Finding, other: Finding, atlas: AtlasSummary) -> 
 
 def _agreement(gland: Finding) -> tuple[float, float]:
     """The Dice between the network's outline and the atlas's, and the first's volume as a share of the second's."""
-    network, atlas = (
-        gland.region.seen[Output.GLAND].resampled(gland.unguided.grid, 0) > 0.5,
-        gland.unguided.array > VOTE_CUT,
-    )
-    return 2 * (network & atlas).sum() / max(network.sum() + atlas.sum(), 1), network.sum() / max(atlas.sum(), 1)
+    network = gland.region.seen[Output.GLAND].resampled(gland.unguided.grid, 0) > 0.5
+    atlas = gland.unguided.array > VOTE_CUT
+    return dice(network, atlas), network.sum() / max(atlas.sum(), 1)
 
 
 def _cuts_and_masses(gland: Finding) -> list[str]:

@@ -42,6 +42,11 @@ def bounding_box(mask: np.ndarray, margin: int | np.ndarray = 0) -> Box:
     return tuple(box)
 
 
+def dice(first: np.ndarray, second: np.ndarray) -> float:
+    """The overlap of two boolean masks on one grid; 0 if both are empty."""
+    return float(2 * (first & second).sum() / max(first.sum() + second.sum(), 1))
+
+
 def largest_component(mask: np.ndarray) -> np.ndarray:
     labels, count = ndimage.label(mask)
     return labels == 1 + np.bincount(labels[mask])[1:].argmax() if count > 1 else mask

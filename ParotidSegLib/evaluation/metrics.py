@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from ..volume import bounding_box
+from ..volume import bounding_box, dice
 
 TOLERANCE_MM = 2.85
 """How far apart two outlines may lie and still agree, unless the user says otherwise."""
@@ -43,7 +43,7 @@ def agreement(
     there, back = KDTree(theirs).query(ours)[0], KDTree(ours).query(theirs)[0]
     pooled = np.r_[there, back]
     values = (
-        2 * (result & reference).sum() / (result.sum() + reference.sum()),
+        dice(result, reference),
         (pooled <= tolerance_mm + ROUNDING_MM).mean(),
         pooled.max(),
         np.percentile(pooled, 95),

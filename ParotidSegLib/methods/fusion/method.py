@@ -10,6 +10,7 @@ from ...features.patches import NEIGHBOURS, gather, overlap_mean
 from ...network.design import Output
 from ...progress import Progress, each, span
 from ...settings import Settings
+from ...volume import dice
 from .. import VOTE_CUT, Arrays, Estimate, Predictor, nested, part
 from ..descriptor import Projection, descriptor_width
 from ..folds import FOLDS, patient_folds
@@ -73,13 +74,9 @@ def _refined(evidence: _Evidence, networks: Sequence[Arrays], blend: float, spac
     return blend * overlap_mean(patches, np.ones(1), voxels, NEIGHBOURS, space.grid.shape) + (1 - blend) * rest
 
 
-def _dice(mask: np.ndarray, gland: np.ndarray) -> float:
-    return float(2 * (mask & gland).sum() / (mask.sum() + gland.sum() + 1e-9))
-
-
-def contour_trust(dice: np.ndarray) -> np.ndarray:
+def contour_trust(overlaps: np.ndarray) -> np.ndarray:
     """A contour counts less the further its Dice with the other patients' votes falls below the usual."""
-    return np.clip(1 - (np.median(dice) - _TOLERATED_DICE - dice) / _FADING_DICE, _LEAST_TRUST, 1)
+    return np.clip(1 - (np.median(overlaps) - _TOLERATED_DICE - overlaps) / _FADING_DICE, _LEAST_TRUST, 1)
 
 
 @dataclass(eq=False)
@@ -151,8 +148,8 @@ class _Training:
         return prototypes
 
     def weigh_contours(self) -> None:
-        dice = np.array([_dice(gland.votes > VOTE_CUT, gland.mask) for gland in self.glands])
-        for gland, trust in zip(self.glands, contour_trust(dice), strict=True):
+        overlaps = np.array([dice(gland.votes > VOTE_CUT, gland.mask) for gland in self.glands])
+        for gland, trust in zip(self.glands, contour_trust(overlaps), strict=True):
             gland.trust = trust
 
     def second_stage(self, progress: Progress) -> list[Arrays]:
@@ -175,7 +172,7 @@ class _Training:
         scores, offsets = np.zeros(len(_CUTS)), []
         for gland in each(self.glands, progress, "Calibrating the cut"):
             probability = _refined(gland.evidence, [networks[gland.fold]], self.blend, self.space)
-            scores += gland.trust * np.array([_dice(probability > cut, gland.mask) for cut in _CUTS])
+            scores += gland.trust * np.array([dice(probability > cut, gland.mask) for cut in _CUTS])
             offsets.append(leftward_offset(gland.example, self.space, probability, gland.labels / 255))
         return {"cut": np.array(_CUTS[scores.argmax()]), "offset": common_offset(offsets, self.patients)}
 
