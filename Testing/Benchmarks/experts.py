@@ -1,4 +1,5 @@
-"""The built-in model's recipe against the experts' contours, in four folds of patients. Needs the train extra."""
+"""The built-in model's recipe against the experts' contours, in four folds of patients. Needs the extras train
+and benchmark."""
 
 import os
 from dataclasses import replace
@@ -7,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from ParotidSegLib import Settings, read_dose, segment, train
+from ParotidSegLib import Settings, Side, read_dose, segment, train
 from ParotidSegLib.atlas.folder import list_atlas
 from ParotidSegLib.atlas.reading import read_case
 from ParotidSegLib.rebuild.builtin import Recipe
 
+from . import peer_tools
 from .common import bench, difference, publish, table
 
 FOLDS = 4
@@ -19,6 +21,21 @@ FOLDS = 4
 
 def contoured(folder, names):
     return {case.name: read_case(case) for case in list_atlas(folder).cases if case.name in names}
+
+
+def ants_in_folds(folder, experts, work):
+    """ANTs on each patient, with the other folds' expert contours as its atlas. A finished patient is kept."""
+    names, masks = sorted(experts), {}
+    if not (work / "crops").exists():
+        peer_tools.write_crops(folder, work / "crops")
+    for number, name in enumerate(names):
+        if not (kept := work / f"ants-{name}.npz").exists():
+            atlas = [work / "crops" / other for other in names if other not in names[number % FOLDS :: FOLDS]]
+            found = peer_tools.ants_fusion(work / "crops" / name, atlas)
+            np.savez_compressed(kept, **{side.word: mask for side, mask in found.items()})
+        with np.load(kept) as found:
+            masks |= {(name, side): peer_tools.on_scan(found[side.word], experts[name].scan.volume) for side in Side}
+    return masks
 
 
 def scores(masks, experts, doses):
@@ -68,6 +85,7 @@ def main(setup):
         "A second expert reader": drawn("expert-second"),
         "**The built-in model's recipe**": tuned,
         "`fusion --no-pretrained` on the clinics' 141 other cases": clinics,
+        "ANTs SyN with joint label fusion, on the same folds": ants_in_folds(root / "expert", experts, work),
         "The clinics' own contours": drawn("atlas", "validation"),
     }
     found = {title: scores(masks, experts, doses) for title, masks in sources.items()}

@@ -54,6 +54,11 @@ def write_crops(folder, out):
     return sorted(out.iterdir())
 
 
+def on_scan(mask, scan):
+    """A tool's mask of a crop, put back into the scan that the crop was cut from."""
+    return Volume(mask, scan.grid[_head_box(scan)[1]])
+
+
 def mask_file(case, side):
     return case / "structures" / f"{side.structure_name}.nrrd"
 
