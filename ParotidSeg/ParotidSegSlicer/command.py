@@ -22,25 +22,35 @@ def start_command(arguments: Sequence[str | Path], folder: Path) -> closing[Chil
     return closing(ChildPython([WORKER, LIBRARY.parent, folder, *arguments], folder))
 
 
-def run_command(arguments: Sequence[str | Path], folder: Path, aliases: Mapping[Path, str] | None = None) -> Task[Any]:
+def run_command(arguments: Sequence[str], folder: Path, aliases: Mapping[Path, str] | None = None) -> Task[Any]:
     """Pass on the command's progress and notes, and return its result or raise its error.
 
     `aliases` stand in its messages for temporary files, which the user has never seen.
     """
-    outcome: dict[str, Any] = {}
     with start_command([*arguments, "--events"], folder) as child:
-        for _ in child.polls():
-            *lines, rest = child.stdout.split(b"\n")
-            child.stdout[:] = rest
-            # Anything but an event comes from a launcher or a compiled library.
-            for event in (json.loads(line) for line in lines if line.startswith(b'{"')):
-                for key in event.keys() & {"note", "error"}:
-                    for path, alias in (aliases or {}).items():
-                        event[key] = event[key].replace(str(path), alias)
-                outcome |= event
-                if "progress" in event or "note" in event:
-                    yield event
-            yield None
+        return (yield from _follow(child, aliases or {}))
+
+
+def run_in(child: ChildPython, arguments: Sequence[str], aliases: Mapping[Path, str]) -> Task[Any]:
+    """The same in a worker that is waiting for its command."""
+    child.send(json.dumps([*arguments, "--events"]))
+    return (yield from _follow(child, aliases))
+
+
+def _follow(child: ChildPython, aliases: Mapping[Path, str]) -> Task[Any]:
+    outcome: dict[str, Any] = {}
+    for _ in child.polls():
+        *lines, rest = child.stdout.split(b"\n")
+        child.stdout[:] = rest
+        # Anything but an event comes from a launcher or a compiled library.
+        for event in (json.loads(line) for line in lines if line.startswith(b'{"')):
+            for key in event.keys() & {"note", "error"}:
+                for path, alias in aliases.items():
+                    event[key] = event[key].replace(str(path), alias)
+            outcome |= event
+            if "progress" in event or "note" in event:
+                yield event
+        yield None
     # Failed cases and a failed tolerance give the exit code 1, and the result says so.
     result = outcome.get("result")
     if result is not None and child.exit_code == bool(result.get("failed") or result.get("passed") is False):

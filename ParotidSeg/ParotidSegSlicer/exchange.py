@@ -6,6 +6,7 @@ geometry, missing slices and who drew the glands, never a name.
 
 import gzip
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from .tasks import Task
 
 AIR_HU = -1000
 VOXELS_PER_STEP = 4_000_000
+STEP_S = 0.02
+"""How long writing goes on before the window gets a turn, which costs some milliseconds."""
 
 
 def write_scan(path: Path, ct: Image, grid: Grid) -> Task[None]:
@@ -102,8 +105,10 @@ def _write(
     lines += [f"{key}:={text}" for key, text in fields.items() if text]
     with path.open("wb") as file:
         file.write("\n".join(["NRRD0004", *lines, "\n"]).encode())
-        written = 0
+        written, pause_at = 0, time.monotonic()
         for piece in pieces:
             file.write(piece.data)
             written += piece.size
-            yield {"progress": written / np.prod(grid.shape), "step": step}
+            if time.monotonic() >= pause_at:
+                yield {"progress": written / np.prod(grid.shape), "step": step}
+                pause_at = time.monotonic() + STEP_S

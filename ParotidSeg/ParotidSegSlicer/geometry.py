@@ -139,19 +139,24 @@ def regular_grid(grid: Grid, frame: Any) -> Grid:
 def resampled_slices(image: Image, target: Grid, outside: float = 0) -> Iterator[np.ndarray]:
     """The image on the target grid, a slice at a time. Masks take the nearest voxel; the rest is interpolated."""
     is_mask = image.voxels.dtype == bool
-    target_to_source = vtk.vtkGeneralTransform()
-    target_to_source.PostMultiply()
-    target_to_source.Concatenate(target.ijk_to_frame.ravel())
-    target_to_source.Concatenate(_between(target.frame, image.grid.frame))
-    target_to_source.Concatenate(np.linalg.inv(image.grid.ijk_to_frame).ravel())
+    is_linear = all(not frame or frame.IsTransformToWorldLinear() for frame in (target.frame, image.grid.frame))
     slices, rows, columns = target.shape
     sampler, warp, reslice = vtk.vtkTransformToGrid(), vtk.vtkGridTransform(), vtk.vtkImageReslice()
-    sampler.SetInput(target_to_source)
-    sampler.SetGridSpacing(WARP_SAMPLING, WARP_SAMPLING, 1)
-    sampler.SetGridExtent(0, columns // WARP_SAMPLING + 1, 0, rows // WARP_SAMPLING + 1, 0, 0)
-    warp.SetDisplacementGridConnection(sampler.GetOutputPort())
+    if is_linear:  # for which VTK is many times faster
+        matrix = np.linalg.solve(image.grid.in_world().ijk_to_frame, target.in_world().ijk_to_frame)
+        reslice.SetResliceAxes(slicer.util.vtkMatrixFromArray(matrix))
+    else:
+        target_to_source = vtk.vtkGeneralTransform()
+        target_to_source.PostMultiply()
+        target_to_source.Concatenate(target.ijk_to_frame.ravel())
+        target_to_source.Concatenate(_between(target.frame, image.grid.frame))
+        target_to_source.Concatenate(np.linalg.inv(image.grid.ijk_to_frame).ravel())
+        sampler.SetInput(target_to_source)
+        sampler.SetGridSpacing(WARP_SAMPLING, WARP_SAMPLING, 1)
+        sampler.SetGridExtent(0, columns // WARP_SAMPLING + 1, 0, rows // WARP_SAMPLING + 1, 0, 0)
+        warp.SetDisplacementGridConnection(sampler.GetOutputPort())
+        reslice.SetResliceTransform(warp)
     reslice.SetInputData(fill_image_data(vtk.vtkImageData(), image.voxels))
-    reslice.SetResliceTransform(warp)
     reslice.SetInterpolationMode(vtk.VTK_RESLICE_NEAREST if is_mask else vtk.VTK_RESLICE_LINEAR)
     reslice.SetBackgroundLevel(outside)
     reslice.SetOutputSpacing(1, 1, 1)

@@ -13,6 +13,7 @@ from ParotidSegLib.settings import Settings
 from . import LIBRARY, installer, views, work
 from . import output as outputs
 from .glands import glands_of
+from .standby import Standby
 from .tasks import Event, T, Task, wait
 from .work import Location, Source
 
@@ -58,7 +59,7 @@ class ParotidSegLogic(ScriptedLoadableModuleLogic):
         edits = outputs.edits(output, work.sides_named(side))
         if edits and not overwrite:
             raise ParotidSegError("the output holds edited outlines; choose another, or pass overwrite=True")
-        return self._wait(work.segment(volume, output, Source(model, atlas, settings), side, edits))
+        return self._wait(work.segment(volume, output, Source(model, atlas, settings), side, edits, Standby()))
 
     def review(self, output: Any) -> list[Review]:
         """For each gland of a run: volume and mean HU as they are now; confidence and reasons as they were computed."""

@@ -47,15 +47,24 @@ class ChildPython:
         return self._process.returncode
 
     @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    @property
     def last_words(self) -> str:
         """The end of `stderr`, for an error message."""
         return "\n".join(self.stderr.decode(errors="replace").strip().splitlines()[-6:])
+
+    def send(self, line: str) -> None:
+        assert self._process.stdin
+        with suppress(OSError):  # It has ended, which `polls` finds.
+            self._process.stdin.write(f"{line}\n".encode())
 
     def polls(self) -> Iterator[None]:
         """Collect the output at each step, until the process has ended."""
         running = True
         while running:
-            running = self._process.poll() is None
+            running = self.is_running
             self._read()
             yield
 
@@ -64,7 +73,7 @@ class ChildPython:
             assert self._process.stdin
             self._process.stdin.close()  # Windows has no signal that asks, so the worker watches this pipe.
             self._let_it_end()
-            if self._process.poll() is None:
+            if self.is_running:
                 command = ["taskkill", "/F", "/T", "/PID", str(self._process.pid)]
                 subprocess.run(command, input=b"", capture_output=True, creationflags=subprocess.CREATE_NO_WINDOW)
         else:

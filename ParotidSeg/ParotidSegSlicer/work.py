@@ -16,9 +16,10 @@ from ParotidSegLib.sides import Side
 
 from . import exchange, geometry
 from . import output as outputs
-from .command import run_command
+from .command import run_command, run_in
 from .dicom import find_series
 from .glands import glands_of
+from .standby import Standby
 from .tasks import Task, guarded, private_folder
 
 Location = str | os.PathLike[str]
@@ -50,7 +51,9 @@ def sides_named(side: str | None) -> tuple[Side, ...]:
     return sides
 
 
-def segment(volume: Any, output: Any, source: Source, side: str | None, expendable: Set[str]) -> Task[Any]:
+def segment(
+    volume: Any, output: Any, source: Source, side: str | None, expendable: Set[str], standby: Standby
+) -> Task[Any]:
     """Outline the glands and return the node that holds them. The scene changes in the last step only.
 
     `expendable` are the edits that the user agreed to lose. With any other edit in the output, which may be made
@@ -61,11 +64,12 @@ def segment(volume: Any, output: Any, source: Source, side: str | None, expendab
     grid = geometry.working_grid(ct.grid)
 
     def compute() -> Task[tuple[geometry.Image, events.SegmentResult]]:
-        with private_folder() as folder:
-            scan, labels = folder / SCAN, folder / LABELS
+        with standby.take() as worker:
+            scan, labels = worker.folder / SCAN, worker.folder / LABELS
             arguments = ["segment", str(scan), "-o", str(labels), *source.to_arguments(), *_option("--side", side)]
             yield from exchange.write_scan(scan, ct, grid)
-            result = yield from _run_on_scene(arguments, folder)
+            yield {"progress": 0, "step": "Starting"}
+            result = yield from run_in(worker.child, arguments, _aliases(worker.folder))
             return (yield from exchange.read_labels(labels, grid)), result
 
     if output:
@@ -182,8 +186,11 @@ def _run(arguments: list[str]) -> Task[Any]:
 
 def _run_on_scene(arguments: list[str], folder: Path) -> Task[Any]:
     yield {"progress": 0, "step": "Starting"}
-    aliases = {folder / SCAN: "the chosen volume", folder / LABELS: "the output"}
-    return (yield from run_command(arguments, folder, aliases))
+    return (yield from run_command(arguments, folder, _aliases(folder)))
+
+
+def _aliases(folder: Path) -> dict[Path, str]:
+    return {folder / SCAN: "the chosen volume", folder / LABELS: "the output"}
 
 
 def _glands(output: Any, volume: Any) -> tuple[dict[Side, geometry.Image], str]:

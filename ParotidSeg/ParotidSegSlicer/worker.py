@@ -1,17 +1,21 @@
 """The child process: worker.py LIBRARY_PARENT PRIVATE_FOLDER ARGUMENTS runs the library's command.
 
+Given `--wait` alone, it imports what segmenting needs, and then reads the arguments as a line of JSON.
 Slicer holds its standard input open. If Slicer closes it or dies, the worker deletes the patient's data and stops.
 """
 
 import _thread
+import json
 import os
 import signal
 import sys
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
+WAIT = "--wait"
 WATCH_S = 0.05
 UNWIND_S = 10
 """How long the command may take to notice that it must stop, which it cannot inside a compiled library."""
@@ -23,6 +27,14 @@ def is_abandoned() -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def awaited_arguments() -> list[str]:
+    with suppress(Exception):  # The command meets the fault again, and reports it.
+        for module in ("cli", "segmentation", "methods.fusion.method"):
+            import_module(f"ParotidSegLib.{module}")
+    line = sys.stdin.buffer.readline()
+    return json.loads(line) if line else sys.exit(1)
 
 
 def tidy_up(private_folder: str) -> None:
@@ -56,8 +68,11 @@ if __name__ == "__main__":
     library_parent, private_folder, *arguments = sys.argv[1:]
     sys.path.insert(0, library_parent)
     signal.signal(signal.SIGTERM, unwind)
-    os.set_blocking(0, False)  # On Windows a thread blocked on this pipe would hold up the loading of libraries.
     try:
+        try:
+            arguments = awaited_arguments() if arguments == [WAIT] else arguments
+        finally:
+            os.set_blocking(0, False)  # On Windows a thread blocked on it would hold up the loading of libraries.
         threading.Thread(target=watch_slicer, args=[private_folder], daemon=True).start()
         from ParotidSegLib.cli import main
 

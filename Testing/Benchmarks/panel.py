@@ -49,12 +49,14 @@ def main(home):
     panel, opening_s = timed(lambda: slicer.util.getModuleWidget("ParotidSeg"))
     print(f"loading the module: {loading_s:.3f} s\nopening the panel: {opening_s:.3f} s")
     panel.parent.show()
+    panel.enter()
     load(options.scan, options.tilt)
 
     ticks, timer = [], QtCore.QTimer()
     timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
     timer.start(2)
     for _ in range(options.runs):
+        time.sleep(3)  # as a user looks at the scan, while the next worker starts
         ticks[:] = [time.perf_counter()]
         user.click(panel.segment_button)
         user.wait_until(lambda: not panel.activity.busy)
@@ -63,6 +65,9 @@ def main(home):
         if not (message := user.finish(panel)).startswith("Done"):
             sys.exit(message)
         print(f"click to segments: {shown_at - ticks[0]:.2f} s, longest pause: {np.diff(ticks).max():.3f} s")
+    panel.exit()
+    _, console_s = timed(lambda: panel.logic.segment(panel.inputs.ct.currentNode()))
+    print(f"from the console, with no worker waiting: {console_s:.2f} s")
 
 
 if __name__ == "__main__":

@@ -2,9 +2,8 @@
 
 import pytest
 
-TOPICS = (
-    "segment results dose transforms export marks atlas batch commissioning choices failures windows installer console"
-)
+TOPICS = """segment standby results dose transforms export marks atlas batch commissioning choices failures windows
+installer console"""
 
 
 @pytest.mark.parametrize("topic", TOPICS.split())

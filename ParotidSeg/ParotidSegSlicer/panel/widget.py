@@ -6,9 +6,10 @@ import slicer
 import vtk
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 
+from .. import installer, views, work
 from .. import output as outputs
-from .. import views, work
 from ..logic import ParotidSegLogic
+from ..standby import Standby
 from ..tasks import timer
 from . import choices, controls
 from .activity import Activity
@@ -25,9 +26,10 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
     def setup(self) -> None:
         super().setup()
         self.logic = ParotidSegLogic()
-        self._restoring = False
+        self._restoring = self._is_shown = False
+        self._standby = Standby()
         self._box, first = controls.section(self.layout, "Segment")
-        self.activity = Activity(self.layout, self._refresh)
+        self.activity = Activity(self.layout, self._activity_changed)
         self._show_soon = timer(self._box, 0, self._show, once=True)
         self.advanced_box, advanced = controls.section(self.layout, "Advanced", collapsed=True)
         self.inputs = Inputs(first, advanced, self._changed, self._load_sample)
@@ -57,13 +59,31 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
         ]
         self._restore()
 
+    def enter(self) -> None:
+        """Slicer calls this when the user opens the module, and `exit` when they go to another."""
+        self._is_shown = True
+        self._stand_by()
+
+    def exit(self) -> None:
+        self._is_shown = False
+        self._standby.stop()
+
     def cleanup(self) -> None:
         """Slicer calls this when it quits or reloads the module."""
+        self.exit()
         self.activity.cancel()
         self.atlas.cancel()
         self.results.glands.follow(None, None)
         for observer in self._observers:
             slicer.mrmlScene.RemoveObserver(observer)
+
+    def _activity_changed(self) -> None:
+        self._refresh()
+        self._stand_by()
+
+    def _stand_by(self) -> None:
+        if self._is_shown and not self.activity.busy and not installer.missing_packages():
+            self._standby.start()
 
     def _refresh(self) -> None:
         self.segment_button.enabled = bool(self.inputs.ct.currentNode()) and not self.activity.busy
@@ -155,7 +175,7 @@ class ParotidSegWidget(ScriptedLoadableModuleWidget):
                 "No keeps them, and puts the new glands in a new segmentation."
             ):
                 output = None
-            self.activity.start(work.segment(ct, output, source, side, edits), self._segmented)
+            self.activity.start(work.segment(ct, output, source, side, edits, self._standby), self._segmented)
 
     def _segmented(self, output: Any) -> None:
         self.inputs.output.setCurrentNode(output)

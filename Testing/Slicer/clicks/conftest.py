@@ -95,6 +95,7 @@ def worker(tmp_path, monkeypatch):
 
     def replace(code):
         prelude = "import json, os, sys\nsend = lambda **event: print(json.dumps(event))\n"
+        prelude += "if sys.argv[3:] == ['--wait']: sys.argv[3:] = json.loads(input())\n"
         (tmp_path / "worker.py").write_text(prelude + code)
         monkeypatch.setattr(command, "WORKER", tmp_path / "worker.py")
 
