@@ -10,20 +10,32 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from .design import LEVELS
 
-_WINDOWS_AT_ONCE = 256
-"""Enough for a fast matrix product, and few enough to stay in the processor's cache."""
+# Winograd's F(4, 3), after Lavin and Gray (2016): from 6 slices, 6 products give the 4 results that take 12 directly.
+# It evaluates polynomials at these points and at infinity.
+_POINTS = np.array([0, 1, -1, 2, -2])
+_TILE = 4
+
+
+def _evaluation(terms: int) -> np.ndarray:
+    return np.vstack([np.vander(_POINTS, terms, increasing=True), np.eye(terms)[-1]])
+
+
+_OF_KERNEL, _TO_RESULTS = _evaluation(3).astype(np.float32), _evaluation(_TILE).T.astype(np.float32)
+_OF_SLICES = np.linalg.inv(_evaluation(_TILE + 2)).T.astype(np.float32)
 
 
 def logits(layers: Mapping[str, np.ndarray], maps: np.ndarray) -> np.ndarray:
     skips = []
     for level, (_, count) in enumerate(LEVELS):
         for n in range(count):
-            maps = _convolved(maps, layers[f"down{level}_{n}"], stride=2 if level and not n else 1)
+            maps = (_halved if level and not n else _convolved)(maps, layers[f"down{level}_{n}"])
         skips.append(maps)
     for level, (_, count) in reversed(list(enumerate(LEVELS[:-1]))):
-        maps = skips[level] + _mixed(maps, layers[f"narrow{level}"]).repeat(2, 2).repeat(2, 1).repeat(2, 0)
+        coarse, maps = _mixed(maps, layers[f"narrow{level}"]), skips[level]
+        blocks = maps.reshape(len(coarse), 2, coarse.shape[1], 2, *maps.shape[2:])
+        blocks += coarse.repeat(2, axis=2)[:, None, :, None]
         for n in range(count):
-            maps = _convolved(maps, layers[f"up{level}_{n}"], stride=1)
+            maps = _convolved(maps, layers[f"up{level}_{n}"])
     return _mixed(maps, layers["head"])
 
 
@@ -32,14 +44,33 @@ def _mixed(maps: np.ndarray, layer: np.ndarray) -> np.ndarray:
     return (maps.reshape(-1, maps.shape[-1]) @ layer[:-1] + layer[-1]).reshape(*maps.shape[:-1], -1)
 
 
-def _convolved(maps: np.ndarray, layer: np.ndarray, stride: int) -> np.ndarray:
-    """A rectified convolution of 3 x 3 x 3, with zeros beyond the edge."""
-    windows = sliding_window_view(np.pad(maps, [(1, 1)] * 3 + [(0, 0)]), (3, 3, 3), axis=(0, 1, 2))
-    windows = np.moveaxis(windows[::stride, ::stride, ::stride], 3, -1)
-    result = np.empty((*windows.shape[:3], layer.shape[1]), np.float32)
-    depth = max(1, _WINDOWS_AT_ONCE // result[0, ..., 0].size)
-    for z in range(0, len(result), depth):
-        rows = windows[z : z + depth].reshape(-1, len(layer) - 1)
-        np.matmul(rows, layer[:-1], out=result[z : z + depth].reshape(len(rows), -1))
-    result += layer[-1]
-    return np.maximum(result, 0, out=result)
+def _padded(maps: np.ndarray, depth: int) -> np.ndarray:
+    """With zeros beyond the edge, and below it up to `depth` slices."""
+    slices, rows, columns, channels = maps.shape
+    padded = np.zeros((depth + 2, rows + 2, columns + 2, channels), np.float32)
+    padded[1 : slices + 1, 1:-1, 1:-1] = maps
+    return padded
+
+
+def _halved(maps: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """A rectified convolution of 3 x 3 x 3 at every second voxel."""
+    windows = sliding_window_view(_padded(maps, len(maps)), (3, 3, 3), axis=(0, 1, 2))[::2, ::2, ::2]
+    return np.maximum(_mixed(np.moveaxis(windows, 3, -1).reshape(*windows.shape[:3], -1), layer), 0)
+
+
+def _convolved(maps: np.ndarray, layer: np.ndarray) -> np.ndarray:
+    """A rectified convolution of 3 x 3 x 3, a tile of slices at a time, which also stays in the processor's cache."""
+    depth, height, width, _ = maps.shape
+    result = np.empty((-(-depth // _TILE) * _TILE, height, width, layer.shape[1]), np.float32)
+    padded = _padded(maps, len(result))
+    kernels = (_OF_KERNEL @ layer[:-1].reshape(3, -1)).reshape(_TILE + 2, -1, layer.shape[1])
+    planes = np.empty_like(padded[: _TILE + 2])
+    windows = np.moveaxis(sliding_window_view(planes, (3, 3), axis=(1, 2)), 3, -1)
+    products = np.empty((len(planes), height * width, layer.shape[1]), np.float32)
+    for z in range(0, depth, _TILE):
+        np.matmul(_OF_SLICES, padded[z : z + len(planes)].reshape(len(planes), -1), out=planes.reshape(len(planes), -1))
+        for window, kernel, product in zip(windows, kernels, products, strict=True):
+            np.matmul(window.reshape(len(product), -1), kernel, out=product)
+        products[1] += layer[-1]  # The value at the point 1 enters every result once.
+        np.maximum(_TO_RESULTS @ products.reshape(len(planes), -1), 0, out=result[z : z + _TILE].reshape(_TILE, -1))
+    return result[:depth]
