@@ -14,9 +14,10 @@ from .io.provenance import GlandMark, Mark, Origin
 from .io.scan import Scan, scan_from_image
 from .model import Model, load_model
 from .outline import absent_sides, inside_skin, outline
-from .progress import Progress, silent
+from .progress import Progress, silent, span
 from .review import Finding, GlandReport, review
 from .sides import Side
+from .threads import in_threads
 from .volume import Grid, Volume
 
 
@@ -51,15 +52,19 @@ def segment(
     progress(0, "Finding the head")
     voxels = scan.volume
     regions = find_regions(voxels, model.template, model.settings.alignment, model.network)
-    found, absent = {}, absent_sides(regions, model.settings.uses_network)
-    for side, region in regions.items():
-        progress(0.3 * side, f"Outlining the {side.word} gland")
+    absent = absent_sides(regions, model.settings.uses_network)
+
+    def outlined(side: Side) -> Finding:
+        region = regions[side]
         probability, unguided = model.probabilities(region)
         if side in sides:
             _refuse_gaps(scan, probability.grid.points(probability.array > model.cut), side)
         possible = inside_skin(probability.holding(probability.array * (side not in absent)), region)
         drawing = outline(possible, region.hu, model.cut, sharpen=model.settings.uses_network)
-        found[side] = Finding(voxels, region, *drawing, unguided)
+        return Finding(voxels, region, *drawing, unguided)
+
+    outlines = in_threads(outlined, list(regions), span(progress, 0.5, 0.9), "Outlining the glands")
+    found = dict(zip(regions, outlines, strict=True))
     progress(0.9, "Reviewing the glands")
     reports = review(found, model.atlas)
     wanted = [side for side in Side if side in sides]

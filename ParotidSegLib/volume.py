@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,18 @@ def dice(first: np.ndarray, second: np.ndarray) -> float:
 def largest_component(mask: np.ndarray) -> np.ndarray:
     labels, count = ndimage.label(mask)
     return labels == 1 + np.bincount(labels[mask])[1:].argmax() if count > 1 else mask
+
+
+def gaussian(array: np.ndarray, sigmas: np.ndarray, truncate: float) -> np.ndarray:
+    """SciPy's filter with the edge repeated, as three matrix products. On a head's size that is many times faster."""
+    z, y, x = (_blur(size, sigma, truncate) for size, sigma in zip(array.shape, sigmas.tolist(), strict=True))
+    planes = y @ (array.astype(np.float32, copy=False).reshape(-1, len(x)) @ x.T).reshape(array.shape)
+    return (z @ planes.reshape(len(z), -1)).reshape(array.shape)
+
+
+@lru_cache(64)
+def _blur(size: int, sigma: float, truncate: float) -> np.ndarray:
+    return ndimage.gaussian_filter(np.eye(size, dtype=np.float32), (sigma, 0), mode="nearest", truncate=truncate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,8 +191,7 @@ class Volume:
         return Volume(array, grid)
 
     def blurred(self, sigma_mm: float | np.ndarray) -> "Volume":
-        sigma = sigma_mm / self.grid.spacing_mm
-        return self.holding(ndimage.gaussian_filter(self.array, sigma, output=np.float32, mode="nearest", truncate=3))
+        return self.holding(gaussian(self.array, sigma_mm / self.grid.spacing_mm, truncate=3))
 
     def binned(self, voxel_mm: float) -> "Volume":
         """Means over blocks of voxels up to about `voxel_mm` wide, computed a slab at a time."""

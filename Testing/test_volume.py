@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 
 from ParotidSegLib.alignment.head import pose
 from ParotidSegLib.volume import Grid, Volume, bounding_box, largest_component, translation
@@ -29,6 +30,13 @@ def test_resampling_agrees_with_itk(seed):
     grid = volume.grid[1:-1, 1:-1, 1:-1].moved(translation(np.array([0.2, -0.1, 0.3])))
     expected = sitk.Resample(volume.to_image(), Volume(np.zeros(grid.shape), grid).to_image())
     np.testing.assert_allclose(volume.resampled(grid), sitk.GetArrayFromImage(expected), atol=1e-5)
+
+
+@pytest.mark.parametrize("sigma_mm", [0, 0.7, 9, np.array([2, 0, 1])])
+def test_blurring_agrees_with_scipy(sigma_mm):
+    volume = random_volume(0).upright()
+    expected = ndimage.gaussian_filter(volume.array, sigma_mm / volume.grid.spacing_mm, mode="nearest", truncate=3)
+    np.testing.assert_allclose(volume.blurred(sigma_mm).array, expected, atol=1e-6)
 
 
 def test_binning_agrees_with_itk():

@@ -9,6 +9,7 @@ from ..io.padding import scanned_part
 from ..network.design import GRID, VOXEL_MM, Output
 from ..network.reading import Network, Reading, shipped_network
 from ..sides import Side
+from ..threads import in_threads
 from ..volume import Grid, Volume, transform
 from .affine import Fit, Target
 from .head import credibility, find_head
@@ -75,7 +76,8 @@ def find_regions(
     A scan is refused unless the head, together with its better side, is like the template.
     """
     located, network = _Located(scan, template, alignment), network or shipped_network()
-    regions = {side: _read(region, network, template, alignment) for side, region in located.regions.items()}
+    read = in_threads(lambda region: _read(region, network, template, alignment), list(located.regions.values()))
+    regions = dict(zip(located.regions, read, strict=True))
     likeness = max(credibility(region.fit) for region in regions.values())
     if (located.likeness + likeness) / 2 < _LEAST_MEAN_CORRELATION:
         sides = (located.between_streaks(template.side_target, region.fit) for region in regions.values())

@@ -8,6 +8,7 @@ import numpy as np
 from ..features import FEATURES, WINDOW_HU
 from ..features.patches import Shape
 from ..settings import Settings
+from ..threads import in_threads
 from .search import principal_axes
 from .space import Space
 
@@ -57,7 +58,8 @@ class Projection:
         """
         random, images = np.random.default_rng(0), images[:: 1 + (len(images) - 1) // _SAMPLED_GLANDS]
         count = _SAMPLED_PATCHES // len(images)
-        samples = [describe(hu, space.sampled_voxels(count, random), space, settings) for hu in images]
+        chosen = [(hu, space.sampled_voxels(count, random)) for hu in images]
+        samples = in_threads(lambda pair: describe(*pair, space, settings), chosen)
         rows = np.vstack([joined(blocks) for blocks in samples])
         widths = [values.shape[1] for _, values in samples[0]]
         spreads = np.add.reduceat(rows.var(axis=0, dtype=float), np.cumsum([0, *widths[:-1]]))

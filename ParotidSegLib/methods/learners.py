@@ -2,7 +2,6 @@
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.neural_network import MLPClassifier
 
 from . import Arrays
 from .forest.trees import joined_trees
@@ -12,14 +11,6 @@ _TREE_SAMPLES = 20_000
 _TREE_DEPTH = 14
 _LEAF_SAMPLES = 8
 """Deeper trees and smaller leaves follow finer detail, and also the contours' noise."""
-_BATCH = 256
-"""Larger batches use the processor better, but make fewer steps from the same rows."""
-_BATCHES_A_ROUND = 32
-"""A round is the unit of training time, and the weights are noted after each."""
-_LEARNING_RATE = 2e-3
-"""Twice scikit-learn's, for a short training. Averaging the weights removes the noise that this adds."""
-_WEIGHT_DECAY = 1e-3
-"""More gives smoother answers, which follow a small atlas's accidents less and the gland's edge less too."""
 
 
 def forest_arrays(forest: RandomForestClassifier) -> Arrays:
@@ -56,31 +47,3 @@ def fit_forest(rows: np.ndarray, labels: np.ndarray, trees: int, seed: int) -> A
         random_state=seed,
     )
     return forest_arrays(forest.fit(rows, labels))
-
-
-def network_arrays(network: MLPClassifier) -> Arrays:
-    """The layers as `perceptron.run` reads them: the last row of each holds the biases."""
-    layers = zip(network.coefs_, network.intercepts_, strict=True)
-    return {str(number): np.vstack(layer) for number, layer in enumerate(layers)}
-
-
-def fit_network(
-    row_parts: list[np.ndarray], label_parts: list[np.ndarray], hidden: tuple[int, ...], rounds: int, seed: int
-) -> Arrays:
-    """A perceptron with one output a label. Its weights are averaged over the second half of the training."""
-    random, rows, labels = np.random.default_rng(seed), np.vstack(row_parts), np.vstack(label_parts)
-    row_parts.clear()
-    network = MLPClassifier(
-        hidden,
-        batch_size=_BATCH,
-        alpha=_WEIGHT_DECAY,
-        learning_rate_init=_LEARNING_RATE,
-        shuffle=False,
-        random_state=seed,
-    )
-    states = []
-    for _ in range(rounds):
-        chosen = random.integers(len(rows), size=_BATCH * _BATCHES_A_ROUND)
-        network.partial_fit(rows[chosen].astype(np.float32), labels[chosen], classes=np.arange(labels.shape[1]))
-        states.append(network_arrays(network))
-    return {name: np.mean([state[name] for state in states[rounds // 2 :]], axis=0) for name in states[0]}

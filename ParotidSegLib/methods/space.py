@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
 from ..alignment.region import Region
 from ..alignment.template import REGION_MM
 from ..settings import Settings
-from ..volume import Grid, Volume, bounding_box
+from ..threads import in_threads
+from ..volume import Grid, Volume, bounding_box, gaussian
 
 _SLICE_MM = 2.5
 """The slice thickness of Wachinger's scans."""
@@ -42,7 +42,10 @@ class Example:
 
     def gland(self, grid: Grid) -> np.ndarray:
         """The share of each voxel of a grid in template space that is gland."""
-        return self.mask.resampled(self.region.placed(grid), outside=0)
+        placed, share = self.region.placed(grid), np.zeros(grid.shape, np.float32)
+        box = placed.box_around(self.mask.grid.corners(margin=1))
+        share[box] = self.mask.resampled(placed[box], outside=0)
+        return share
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,7 @@ class Space:
         else:
             spacing_mm = (settings.grid_mm or np.clip(voxel_mm[1:].mean(), *_PIXEL_MM),) * 2 + (_SLICE_MM,)
         grid = Grid.spanning(*REGION_MM, spacing_mm)
-        shape = Volume(np.asarray(sum(example.gland(grid) for example in examples)) / len(examples), grid)
+        shape = Volume(np.mean(in_threads(lambda example: example.gland(grid), examples), axis=0), grid)
         shape = shape.blurred(_SHAPE_BLUR_MM)
         shape = shape[bounding_box(shape.array > _DOMAIN_LEVEL, np.ceil(_CONTEXT_MM / grid.spacing_mm).astype(int))]
         return cls(shape.grid, voxel_mm, shape.array.copy())
@@ -98,7 +101,7 @@ class Space:
 
     def smoothed(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:
         """The kernel ends at 2.5 sigmas, which saves time and loses 1% of its weight along each axis."""
-        return ndimage.gaussian_filter(image, sigma_mm / self.grid.spacing_mm, mode="nearest", truncate=2.5)
+        return gaussian(image, sigma_mm / self.grid.spacing_mm, truncate=2.5)
 
 
 def every_second(voxels: np.ndarray) -> np.ndarray:

@@ -18,10 +18,27 @@ ALONE = Settings(pretrained=False)
 def always(probability):
     """A learner whose networks give one answer, whatever they see."""
 
-    def learner(rows, truth, hidden, rounds, seed):
-        return {"0": np.r_[np.zeros((rows[0].shape[1], 27)), np.full((1, 27), np.log(probability / (1 - probability)))]}
+    def learner(rows, truth, hidden, rounds):
+        return {"0": np.r_[np.zeros((rows.shape[1], 27)), np.full((1, 27), np.log(probability / (1 - probability)))]}
 
     return learner
+
+
+@pytest.fixture
+def perceptrons_by(monkeypatch):
+    """Puts `learner` in place of the second stage's training, and returns the list of what it is given."""
+
+    def replace(learner):
+        calls = []
+
+        def fit(rows, labels, subsets, hidden, rounds, progress):
+            calls.extend((rows[subset], labels[subset], hidden, rounds) for subset in subsets)
+            return [learner(*call) for call in calls]
+
+        monkeypatch.setattr(fusion.perceptron, "fit", fit)
+        return calls
+
+    return replace
 
 
 def trained(examples, space):
@@ -33,26 +50,27 @@ def test_trust_falls_only_well_below_the_median():
     np.testing.assert_allclose(fusion.contour_trust(dice), [1] * 7 + [0.5, 0.1])
 
 
-def test_a_stray_contour_counts_a_tenth_in_both_stages(space, ball, learning_by):
-    calls = learning_by(fusion, always(0.5))
+def test_a_stray_contour_counts_a_tenth_in_both_stages(space, ball, perceptrons_by):
+    calls = perceptrons_by(always(0.5))
     learned = trained([*map(ball, range(5)), ball(5, miss_mm=(0, 8, 0))], space)
     assert learned["prototypes/weights"].sum() == pytest.approx(5.1 * (len(space.voxels) // 2), rel=1e-4)
-    *good, stray = map(len, calls[0][0][0])
-    assert stray / np.mean(good) == pytest.approx(0.1, abs=0.03)
+    # The stray is in the last fold, so the last network learns from four good glands, and the first from three and it.
+    assert 4 * len(calls[0][0]) / len(calls[2][0]) == pytest.approx(3.1, abs=0.06)
 
 
 @pytest.mark.parametrize(("answer", "cut"), [(0.3, 0.38), (0.4, 0.44), (0.5, 0.5)])
-def test_the_cut_makes_up_for_a_timid_second_stage(space, ball, learning_by, answer, cut):
+def test_the_cut_makes_up_for_a_timid_second_stage(space, ball, perceptrons_by, answer, cut):
     """At the contour the votes are a half, so the probability is 0.6 x the answer + 0.4 x 0.5."""
-    learning_by(fusion, always(answer))
+    perceptrons_by(always(answer))
     assert trained(list(map(ball, range(6))), space)["cut"] == pytest.approx(cut, abs=0.021)
 
 
-def test_nothing_is_learned_or_calibrated_on_a_patients_own_labels(space, ball, learning_by, monkeypatch):
+def test_nothing_is_learned_or_calibrated_on_a_patients_own_labels(space, ball, perceptrons_by, monkeypatch):
     """Only patient 1 has a contour, so any trace of gland shows where that patient's labels went."""
     examples = [ball(n, mirrored=side, miss_mm=(0, 99 * (n != 1), 0)) for n in range(6) for side in (False, True)]
     monkeypatch.setattr(fusion, "doubtful_voxels", lambda votes: space.sparse_voxels)
-    learning_by(fusion, lambda rows, truth, *_: {"has seen gland": np.vstack(truth).any()})
+    perceptrons_by(lambda rows, truth, *_: {"has seen gland": truth.any()})
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # so that the glands are judged in their order
     judged = []
 
     def refined(evidence, networks, *_):
@@ -81,8 +99,8 @@ def test_the_common_offset_is_shrunk_by_its_doubt_and_bounded(offsets, expected)
 
 
 @pytest.mark.parametrize("leftwards", [1, -1])
-def test_training_finds_the_offset_that_mirroring_hides(space, ball, learning_by, leftwards):
-    learning_by(fusion, always(0.001))
+def test_training_finds_the_offset_that_mirroring_hides(space, ball, perceptrons_by, leftwards):
+    perceptrons_by(always(0.001))
     examples = [ball(n, mirrored=side, miss_mm=(0.5 * leftwards, 0, 0)) for n in range(6) for side in (False, True)]
     assert leftwards * trained(examples, space)["offset"] > 0.1
 
@@ -102,10 +120,10 @@ def test_a_large_atlas_trains_larger_networks_and_keeps_no_single_patients_patch
     assert (found != truth).sum() < 0.15 * truth.sum()
 
 
-def test_a_small_atlas_trains_small_networks(space, ball, learning_by):
-    calls = learning_by(fusion, always(0.5))
+def test_a_small_atlas_trains_small_networks(space, ball, perceptrons_by):
+    calls = perceptrons_by(always(0.5))
     assert trained(list(map(ball, range(3))), space)["blend"] == 0.6
-    assert [job[2:] for job in calls[0]] == [((96, 48), 16, seed) for seed in range(3)]
+    assert [call[2:] for call in calls] == [((96, 48), 16)] * 3
 
 
 def guided(example, space, shift=0):
@@ -114,8 +132,8 @@ def guided(example, space, shift=0):
     return replace(example, region=replace(example.region, reading=Reading(percent, example.region.placed(space.grid))))
 
 
-def test_the_network_guides_the_result_but_not_the_vote_that_checks_it(space, ball, learning_by):
-    learning_by(fusion, always(0.5))
+def test_the_network_guides_the_result_but_not_the_vote_that_checks_it(space, ball, perceptrons_by):
+    perceptrons_by(always(0.5))
     learned = fusion.train([guided(ball(n), space) for n in range(11)], space, Settings(), silent)
     assert learned["prototypes/patients"].min() >= 5
     plain, moved = (fusion.predictor(learned, space, Settings())(guided(ball(99), space, n).region) for n in (0, 2))

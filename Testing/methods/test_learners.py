@@ -14,18 +14,30 @@ from sklearn.neural_network import MLPClassifier
 from ParotidSegLib.methods.fusion import perceptron
 from ParotidSegLib.methods.forest import trees
 from ParotidSegLib.methods import learners
+from ParotidSegLib.progress import silent
 
 rows = np.random.default_rng(0).normal(size=(5000, 6)).astype(np.float32)
 labels = np.c_[rows[:, 0] * rows[:, 1] > 0, rows[:, 2] > 1]
 forest = RandomForestClassifier(5, min_samples_leaf=3, random_state=0).fit(rows[:900], labels[:900, 0])
 found = trees.Trees(**learners.forest_arrays(forest))(rows)
 np.testing.assert_allclose(found, forest.predict_proba(rows)[:, 1], atol=1e-6)
-fitted = MLPClassifier((9, 5), max_iter=20, random_state=0).fit(rows, labels)
-found = perceptron.run(learners.network_arrays(fitted), rows)
-np.testing.assert_allclose(found, fitted.predict_proba(rows), atol=1e-5)
+
+# scikit-learn's perceptron, fed the same batches from the same start, and averaged over the last two of four rounds.
+subsets = [np.arange(4000), np.arange(0, 4000, 3)]
+for seed, ours in enumerate(perceptron.fit(rows, labels, subsets, (9, 5), 4, silent)):
+    theirs = MLPClassifier((9, 5), batch_size=256, alpha=1e-3, learning_rate_init=2e-3, shuffle=False)
+    theirs.random_state = seed
+    random, noted = np.random.default_rng(seed), []
+    for _ in range(4):
+        chosen = random.choice(subsets[seed], 32 * 256)
+        theirs.partial_fit(rows[chosen], labels[chosen], classes=[0, 1])
+        noted.append({str(n): np.vstack(layer) for n, layer in enumerate(zip(theirs.coefs_, theirs.intercepts_))})
+    for name in noted[0]:
+        np.testing.assert_allclose(ours[name], (noted[2][name] + noted[3][name]) / 2, atol=1e-4)
+    np.testing.assert_allclose(perceptron.run(noted[3], rows), theirs.predict_proba(rows), atol=1e-5)
 
 # Labels that no straight cut separates, on rows that the learners have not seen.
-found = perceptron.run(learners.fit_network([rows[:4000]], [labels[:4000]], (16, 8), 16, 0), rows[4000:])
+found = perceptron.run(perceptron.fit(rows, labels, subsets, (16, 8), 16, silent)[0], rows[4000:])
 assert np.abs(found - labels[4000:]).mean() < 0.1
 found = trees.Trees(**learners.fit_forest(rows[:4000], labels[:4000, 0], 12, 0))(rows[4000:])
 assert np.mean((found > 0.5) == labels[4000:, 0]) > 0.9

@@ -1,6 +1,6 @@
 import numpy as np
 
-from ParotidSegLib.methods.fusion.prototypes import Clustering
+from ParotidSegLib.methods.fusion.prototypes import Clustering, prototype_search
 
 
 def test_a_patients_own_labels_have_no_say_in_the_votes_on_that_patient():
@@ -8,9 +8,10 @@ def test_a_patients_own_labels_have_no_say_in_the_votes_on_that_patient():
     descriptors, patients = random.normal(size=(4000, 4)).astype(np.float32), np.arange(4000) % 40
     labels = np.where(patients == 7, 255, 0).astype(np.uint8)[:, None].repeat(8, axis=1)
     clustering, weights = Clustering(descriptors, labels, patients), random.uniform(0.5, 1, 4000)
-    prototypes, own = clustering.prototypes(weights), descriptors[patients == 7]
-    assert prototypes.vote(own, 3).mean() > 0.04
-    assert prototypes.vote(own, 3, clustering.share(7, weights)).max() < 0.005
+    prototypes = clustering.prototypes(weights)
+    _, own = prototype_search(prototypes.descriptors, prototypes.cells)(descriptors[patients == 7], 3)
+    assert prototypes.vote(own).mean() > 0.04
+    assert prototypes.vote(own, clustering.share(7, weights)).max() < 0.005
 
 
 def test_no_prototype_is_one_patients():

@@ -8,19 +8,19 @@ import numpy as np
 from ...alignment.region import Region
 from ...features.patches import NEIGHBOURS, gather, overlap_mean
 from ...network.design import Output
-from ...progress import Progress, each, span
+from ...progress import Progress, span
 from ...settings import Settings
+from ...threads import in_threads
 from ...volume import dice
 from .. import VOTE_CUT, Arrays, Estimate, Predictor, nested, part
 from ..descriptor import Projection, descriptor_width
 from ..folds import FOLDS, patient_folds
-from ..isolation import learner_processes
 from ..layout import Layout
 from ..space import Example, Space
 from . import perceptron
 from .features import LABEL_PATCH, context_rows, descriptor_blocks, doubtful_voxels, guide_columns, vote_map
 from .offset import common_offset, leftward_offset
-from .prototypes import Clustering, Prototypes
+from .prototypes import Clustering, Prototypes, prototype_search
 
 _DIMENSIONS = 40
 """The principal components that the vote compares. More are more exact, slower and larger."""
@@ -92,6 +92,8 @@ class _Gland:
     trust: float = 1.0
     queries: np.ndarray = field(init=False)
     """The descriptors of the space's sparse voxels."""
+    nearest: np.ndarray = field(init=False)
+    """The prototypes that vote on those. Weighing the contours changes their labels, but not which they are."""
     votes: np.ndarray = field(init=False)
     """The first stage's map, from the other patients' labels alone."""
 
@@ -109,42 +111,53 @@ class _Training:
 
     def __init__(self, examples: Sequence[Example], space: Space, settings: Settings) -> None:
         self.space, self.settings, self.random = space, settings, np.random.default_rng(0)
-        self.glands = [
-            _Gland(
-                example,
-                fold,
-                space.hu(example.region),
-                _guide(example.region, space, settings),
-                np.rint(255 * example.gland(space.grid)).astype(np.uint8),
-            )
-            for example, fold in zip(examples, patient_folds(examples), strict=True)
-        ]
+
+        def on_grid(pair: tuple[Example, int]) -> _Gland:
+            example, fold = pair
+            labels = np.rint(255 * example.gland(space.grid)).astype(np.uint8)
+            return _Gland(example, fold, space.hu(example.region), _guide(example.region, space, settings), labels)
+
+        self.glands = in_threads(on_grid, list(zip(examples, patient_folds(examples), strict=True)))
         self.patients = np.array([example.patient for example in examples])
         self.patches_a_gland = min(len(space.voxels) // 2, _MOST_PATCHES // len(examples))
         self.hidden, self.blend = _LARGE_STAGE if len(examples) >= _LARGE_ATLAS_GLANDS else _SMALL_STAGE
 
     def cluster(self, projection: Projection, progress: Progress) -> Clustering:
-        descriptors, labels = [], []
-        for gland in each(self.glands, span(progress, 0, 0.5), "Describing the atlas's patches"):
-            voxels = self.space.sampled_voxels(self.patches_a_gland, self.random)
-            blocks = descriptor_blocks(gland.hu, np.r_[voxels, self.space.sparse_voxels], self.space, self.settings)
-            own, queries = np.split(projection(blocks), [len(voxels)])
-            gland.queries = queries.copy()
-            descriptors.append(own)
-            labels.append(gather(gland.labels, voxels, LABEL_PATCH))
+        voxels = {gland: self.space.sampled_voxels(self.patches_a_gland, self.random) for gland in self.glands}
+
+        def described(gland: _Gland) -> tuple[np.ndarray, np.ndarray]:
+            every = np.r_[voxels[gland], self.space.sparse_voxels]
+            rows = projection(descriptor_blocks(gland.hu, every, self.space, self.settings))
+            gland.queries = rows[self.patches_a_gland :].copy()
+            return rows[: self.patches_a_gland].copy(), gather(gland.labels, voxels[gland], LABEL_PATCH)
+
+        steps = span(progress, 0, 0.5), "Describing the atlas's patches"
+        descriptors, labels = map(np.vstack, zip(*in_threads(described, self.glands, *steps), strict=True))
         progress(0.5, "Merging the patches into prototypes")
         patients = self.patients.repeat(self.patches_a_gland)
-        return Clustering(np.vstack(descriptors), np.vstack(labels), patients, broad=self.settings.pretrained)
+        return Clustering(descriptors, labels, patients, broad=self.settings.pretrained)
+
+    def search(self, clustering: Clustering, progress: Progress) -> None:
+        search = prototype_search(clustering.centres, clustering.cells)
+
+        def find(gland: _Gland) -> None:
+            gland.nearest = search(gland.queries, self.settings.neighbours)[1].astype(np.int32)
+            del gland.queries
+
+        in_threads(find, self.glands, progress, "Searching the prototypes")
 
     def vote(self, clustering: Clustering, progress: Progress) -> Prototypes:
         """Vote on each gland without its own patient's labels."""
         weights = np.repeat([gland.trust for gland in self.glands], self.patches_a_gland)
         prototypes = clustering.prototypes(weights)
-        for patient in each(np.unique(self.patients).tolist(), progress, "Voting on each case without it"):
+
+        def vote_on(patient: int) -> None:
             share = clustering.share(patient, weights)
             for gland in self.glands:
                 if gland.example.patient == patient:
-                    gland.votes = vote_map(prototypes.vote(gland.queries, self.settings.neighbours, share), self.space)
+                    gland.votes = vote_map(prototypes.vote(gland.nearest, share), self.space)
+
+        in_threads(vote_on, np.unique(self.patients).tolist(), progress, "Voting on each case without it")
         return prototypes
 
     def weigh_contours(self) -> None:
@@ -154,27 +167,38 @@ class _Training:
 
     def second_stage(self, progress: Progress) -> list[Arrays]:
         """One network for each fold of patients, which it does not see. A trusted contour gives it more rows."""
-        rows, truth = {}, {}
-        with learner_processes(FOLDS) as learn:
-            for gland in each(self.glands, span(progress, 0, 0.2), "Preparing the second stage"):
-                voxels = self.random.permutation(gland.evidence.voxels)
-                voxels = voxels[: int(gland.trust * min(len(voxels), _MOST_ROWS // len(self.glands)))]
-                rows[gland] = gland.evidence.rows(voxels, self.space).astype(np.float16)
-                truth[gland] = gather(gland.mask, voxels, NEIGHBOURS)
-            rounds, jobs = int(np.clip(len(self.glands), *_ROUNDS)), []
-            for fold in range(FOLDS):
-                seen = [gland for gland in self.glands if gland.fold != fold]
-                jobs.append(([rows[one] for one in seen], [truth[one] for one in seen], self.hidden, rounds, fold))
-            return learn("fit_network", jobs, span(progress, 0.2, 1), "Training the second stage")
+        voxels = []
+        for gland in self.glands:
+            every = self.random.permutation(gland.evidence.voxels)
+            voxels.append(every[: int(gland.trust * min(len(every), _MOST_ROWS // len(self.glands)))])
+        counts = list(map(len, voxels))
+        rows = np.empty((sum(counts), _row_width(self.space, self.settings)), np.float32)
+        parts = np.split(rows, np.cumsum(counts[:-1]))
+
+        def prepare(number: int) -> np.ndarray:
+            gland = self.glands[number]
+            parts[number][:] = gland.evidence.rows(voxels[number], self.space)
+            return gather(gland.mask, voxels[number], NEIGHBOURS)
+
+        truth = np.vstack(in_threads(prepare, range(len(parts)), span(progress, 0, 0.2), "Preparing the second stage"))
+        folds = np.repeat([gland.fold for gland in self.glands], counts)
+        seen = [np.flatnonzero(folds != fold) for fold in range(FOLDS)]
+        rounds = int(np.clip(len(self.glands), *_ROUNDS))
+        return perceptron.fit(rows, truth, seen, self.hidden, rounds, span(progress, 0.2, 1))
 
     def calibrate(self, networks: Sequence[Arrays], progress: Progress) -> Arrays:
         """The cut and the offset that suit patients whom neither stage has learned from."""
-        scores, offsets = np.zeros(len(_CUTS)), []
-        for gland in each(self.glands, progress, "Calibrating the cut"):
-            probability = _refined(gland.evidence, [networks[gland.fold]], self.blend, self.space)
-            scores += gland.trust * np.array([dice(probability > cut, gland.mask) for cut in _CUTS])
-            offsets.append(leftward_offset(gland.example, self.space, probability, gland.labels / 255))
-        return {"cut": np.array(_CUTS[scores.argmax()]), "offset": common_offset(offsets, self.patients)}
+
+        def judged(gland: _Gland) -> tuple[np.ndarray, float]:
+            probability, mask = _refined(gland.evidence, [networks[gland.fold]], self.blend, self.space), gland.mask
+            scores = gland.trust * np.array([dice(probability > cut, mask) for cut in _CUTS])
+            return scores, leftward_offset(gland.example, self.space, probability, gland.labels / 255)
+
+        scores, offsets = zip(*in_threads(judged, self.glands, progress, "Calibrating the cut"), strict=True)
+        return {
+            "cut": np.array(_CUTS[np.sum(scores, axis=0).argmax()]),
+            "offset": common_offset(offsets, self.patients),
+        }
 
 
 def train(examples: Sequence[Example], space: Space, settings: Settings, progress: Progress) -> Arrays:
@@ -182,23 +206,26 @@ def train(examples: Sequence[Example], space: Space, settings: Settings, progres
     images = [gland.hu for gland in training.glands]
     projection = Projection.fitting(images, descriptor_blocks, space, settings, _DIMENSIONS)
     clustering = training.cluster(projection, span(progress, 0.05, 0.3))
-    training.vote(clustering, span(progress, 0.3, 0.42))
+    training.search(clustering, span(progress, 0.3, 0.4))
+    training.vote(clustering, span(progress, 0.4, 0.45))
     training.weigh_contours()
-    prototypes = training.vote(clustering, span(progress, 0.42, 0.55))
-    del clustering  # with the queries, most of the memory in use
-    for gland in training.glands:
-        del gland.queries
-    networks = training.second_stage(span(progress, 0.55, 0.92))
+    prototypes = training.vote(clustering, span(progress, 0.45, 0.5))
+    del clustering  # most of the memory in use
+    networks = training.second_stage(span(progress, 0.5, 0.92))
     arrays = training.calibrate(networks, span(progress, 0.92, 1)) | {"blend": np.array(training.blend)}
     for fold, layers in enumerate(networks):
         arrays |= nested(f"network{fold}", layers)
     return arrays | nested("projection", asdict(projection)) | nested("prototypes", asdict(prototypes))
 
 
-def layout(space: Space, settings: Settings) -> Layout:
-    width, small = descriptor_width(descriptor_blocks, space, settings), space.miniature()
+def _row_width(space: Space, settings: Settings) -> int:
+    small = space.miniature()
     ones = small.mean_shape
-    inputs = _Evidence(ones, ones, ones if settings.pretrained else None).rows(small.voxels, small).shape[1]
+    return _Evidence(ones, ones, ones if settings.pretrained else None).rows(small.voxels, small).shape[1]
+
+
+def layout(space: Space, settings: Settings) -> Layout:
+    width, inputs = descriptor_width(descriptor_blocks, space, settings), _row_width(space, settings)
     shapes: Layout = {
         "cut": (),
         "offset": (),
@@ -222,11 +249,12 @@ def layout(space: Space, settings: Settings) -> Layout:
 def predictor(arrays: Arrays, space: Space, settings: Settings) -> Predictor:
     projection, prototypes = Projection(**part("projection", arrays)), Prototypes(**part("prototypes", arrays))
     networks, blend = [part(f"network{fold}", arrays) for fold in range(FOLDS)], float(arrays["blend"])
+    search = prototype_search(prototypes.descriptors, prototypes.cells)
 
     def predict(region: Region) -> Estimate:
         hu = space.hu(region)
         queries = projection(descriptor_blocks(hu, space.sparse_voxels, space, settings))
-        votes = vote_map(prototypes.vote(queries, settings.neighbours), space)
+        votes = vote_map(prototypes.vote(search(queries, settings.neighbours)[1]), space)
         final = _refined(_Evidence(hu, votes, _guide(region, space, settings)), networks, blend, space)
         return Estimate(final, votes if settings.pretrained else final)
 

@@ -38,6 +38,10 @@ def _membership(classes: np.ndarray, count: int) -> sparse.csr_array:
     )
 
 
+def prototype_search(descriptors: np.ndarray, cells: np.ndarray) -> ApproximateSearch:
+    return ApproximateSearch(descriptors, cells, _VOTE_PROBES)
+
+
 @dataclass(frozen=True, eq=False)
 class Prototypes:
     descriptors: np.ndarray
@@ -49,14 +53,9 @@ class Prototypes:
     patients: np.ndarray
     """The number of patients behind each prototype."""
 
-    @cached_property
-    def _search(self) -> ApproximateSearch:
-        return ApproximateSearch(self.descriptors, self.cells, _VOTE_PROBES)
-
-    def vote(self, queries: np.ndarray, count: int, without: "Share | None" = None) -> np.ndarray:
-        """The mean label patch of each query's nearest prototypes, leaving out one patient's share if it is given."""
-        _, found = self._search(queries, count)
-        starts = np.arange(0, found.size + 1, count)
+    def vote(self, found: np.ndarray, without: "Share | None" = None) -> np.ndarray:
+        """The mean label patch of each row of prototypes, leaving out one patient's share if it is given."""
+        starts = np.arange(0, found.size + 1, found.shape[1])
         near = sparse.csr_array(
             ((found >= 0).ravel().astype(np.float32), np.maximum(found, 0).ravel(), starts),
             (len(found), len(self.weights)),
@@ -92,16 +91,16 @@ class Clustering:
         least = min(_PATIENTS_A_PROTOTYPE, 1 + (len(np.unique(patients)) - broad) // step)
         count = min(_MOST_PROTOTYPES, len(descriptors) // size)
         centres = descriptors[np.random.default_rng(0).permutation(len(descriptors))[:count]]
-        self._cells = cell_centres(centres)
+        self.cells = cell_centres(centres)
         for _ in range(_ROUNDS):
-            classes = np.maximum(ApproximateSearch(centres, self._cells, _CLUSTER_PROBES)(descriptors, 1)[1][:, 0], 0)
+            classes = np.maximum(ApproximateSearch(centres, self.cells, _CLUSTER_PROBES)(descriptors, 1)[1][:, 0], 0)
             members = _membership(classes, len(centres))
             counts = members @ _membership(patients, patients.max() + 1).T
             breadth, largest = (counts > 0).sum(axis=1), counts.max(axis=1).toarray().ravel()
             kept = (breadth >= least) & (largest * least <= _LARGEST_SHARES * counts.sum(axis=1))
             self._members = members[kept]
             centres = self._members @ descriptors / self._members.sum(axis=1)[:, None]
-        self._centres, self._breadth = centres, breadth[kept]
+        self.centres, self._breadth = centres.astype(np.float16), breadth[kept]
 
     def prototypes(self, weights: np.ndarray) -> Prototypes:
         """With a weight for each patch, which decides how much its labels count."""
@@ -110,7 +109,7 @@ class Clustering:
         # In parts, because all labels at once as floats would be the peak of training's memory.
         sums = np.hstack([members @ part.astype(np.float32) for part in np.array_split(self._labels, 8, axis=1)])
         labels = np.rint(sums / totals[:, None]).astype(np.uint8)
-        return Prototypes(self._centres.astype(np.float16), self._cells, labels, totals, self._breadth.astype(np.int32))
+        return Prototypes(self.centres, self.cells, labels, totals, self._breadth.astype(np.int32))
 
     def share(self, patient: int, weights: np.ndarray) -> Share:
         own = np.flatnonzero(self._patients == patient)

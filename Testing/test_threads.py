@@ -1,0 +1,65 @@
+import threading
+
+import pytest
+from threadpoolctl import threadpool_info
+
+from ParotidSegLib import Cancelled, Settings, train
+from ParotidSegLib.threads import in_threads
+
+
+@pytest.fixture(autouse=True)
+def two_cores(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("os.cpu_count", lambda: 2)
+
+
+def test_items_run_side_by_side_and_come_back_in_order():
+    meeting = threading.Barrier(2, timeout=60)
+    assert in_threads(lambda n: (meeting.wait(), n * n)[1], range(6)) == [0, 1, 4, 9, 16, 25]
+
+
+def test_the_first_items_error_is_raised():
+    with pytest.raises(ValueError, match="'b'"):
+        in_threads(int, ["1", "b", "c"])
+
+
+def test_cancelling_drops_the_waiting_items_and_leaves_no_thread():
+    started, before = [], threading.active_count()
+
+    def cancel(*_):
+        assert threading.current_thread() is caller
+        raise Cancelled
+
+    caller = threading.current_thread()
+    with pytest.raises(Cancelled):
+        in_threads(lambda n: (started.append(n), threading.Event().wait(0.05)), range(1000), cancel)
+    assert len(started) < 1000
+    assert threading.active_count() == before
+
+
+def test_cores_that_are_taken_get_no_more_threads(monkeypatch):
+    def stays(_):
+        return in_threads(lambda _: threading.get_ident(), range(2)) == [threading.get_ident()] * 2
+
+    assert not stays(0)
+    assert in_threads(stays, range(2)) == [True, True]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert stays(0)
+
+
+def test_the_libraries_own_threads_are_limited_only_meanwhile():
+    def counts(_):
+        return {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+
+    before = counts(0)
+    assert all(set(inside.values()) <= {1} for inside in in_threads(counts, range(2)))
+    assert counts(0) == before
+
+
+def test_a_model_does_not_depend_on_the_threads_order(small_atlas, tmp_path, monkeypatch):
+    identities = set()
+    for cores in (2, 5):
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        monkeypatch.setenv("PAROTIDSEG_CACHE", str(tmp_path / str(cores)))
+        identities.add(train(small_atlas, Settings()).identity)
+    assert len(identities) == 1
