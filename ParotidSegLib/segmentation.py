@@ -2,14 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import SimpleITK as sitk
 
 from .alignment.region import find_regions
 from .errors import ParotidSegError
 from .io.digests import contour_digest, scan_digest
-from .io.labels import label_image
+from .io.labels import LabelMap, label_map
 from .io.provenance import GlandMark, Mark, Origin
 from .io.scan import Scan, scan_from_image
 from .model import Model, load_model
@@ -18,13 +19,15 @@ from .progress import Progress, silent, span
 from .review import Finding, GlandReport, review
 from .sides import Side
 from .threads import in_threads
-from .volume import Grid, Volume
+from .volume import Volume
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    labels: sitk.Image
-    """On the scan's grid: 0 for background, 1 for the left gland and 2 for the right."""
+    label_map: LabelMap
     glands: dict[Side, GlandReport]
     masks: dict[Side, Volume]
     """Each gland within its own box, as are the probabilities."""
@@ -32,16 +35,21 @@ class Result:
     mark: Mark
     """Names the model, the scan and the glands as they were drawn. It is in the metadata of `labels` too."""
 
+    @cached_property
+    def labels(self) -> "sitk.Image":
+        """On the scan's grid: 0 for background, 1 for the left gland and 2 for the right."""
+        return self.label_map.to_image()
+
     def probability(self) -> Volume:
         """The probability of gland, on the part of the scan's grid that holds the glands."""
-        whole = Grid.of_image(self.labels)
+        whole = self.label_map.volume.grid
         grid = whole[whole.box_around(np.vstack([part.grid.corners() for part in self.probabilities.values()]))]
         parts = [part.resampled(grid, outside=0, order=0) for part in self.probabilities.values()]
         return Volume(np.clip(np.max(parts, axis=0), 0, 1), grid)
 
 
 def segment(
-    scan: Scan | sitk.Image,
+    scan: "Scan | sitk.Image",
     model: Model | None = None,
     *,
     sides: Collection[Side] = tuple(Side),
@@ -79,7 +87,7 @@ def segment(
     mark = Mark(model.identity, scan_digest(scan), marks)
     progress(1, "Done")
     return Result(
-        label_image(drawn, scan, mark),
+        label_map(drawn, scan, mark),
         {side: reports[side] for side in wanted},
         masks,
         {side: found[side].probability for side in wanted},

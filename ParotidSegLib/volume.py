@@ -55,9 +55,14 @@ def largest_component(mask: np.ndarray) -> np.ndarray:
 
 def gaussian(array: np.ndarray, sigmas: np.ndarray, truncate: float) -> np.ndarray:
     """SciPy's filter with the edge repeated, as three matrix products. On a head's size that is many times faster."""
-    z, y, x = (_blur(size, sigma, truncate) for size, sigma in zip(array.shape, sigmas.tolist(), strict=True))
-    planes = y @ (array.astype(np.float32, copy=False).reshape(-1, len(x)) @ x.T).reshape(array.shape)
-    return (z @ planes.reshape(len(z), -1)).reshape(array.shape)
+    blurs = (_blur(size, sigma, truncate) for size, sigma in zip(array.shape, sigmas.tolist(), strict=True))
+    return _along_axes(array, *blurs)
+
+
+def _along_axes(array: np.ndarray, z: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Multiply each axis by its matrix."""
+    planes = (z @ array.astype(np.float32, copy=False).reshape(len(array), -1)).reshape(-1, *array.shape[1:])
+    return ((y @ planes).reshape(-1, array.shape[2]) @ x.T).reshape(len(z), len(y), len(x))
 
 
 @lru_cache(64)
@@ -173,14 +178,26 @@ class Volume:
         """Values on another grid. Beyond the edge they are `outside`, or by default the nearest voxel's."""
         matrix = np.linalg.inv(self.grid.index_to_world) @ grid.index_to_world
         scale = matrix.diagonal()[:3]
-        # Given only the diagonal, scipy takes a path that is several times faster.
-        linear = scale if np.allclose(matrix[:3, :3], np.diag(scale), rtol=0, atol=1e-9) else matrix[:3, :3]
+        is_parallel = np.abs(matrix[:3, :3] - np.diag(scale)).max() <= 1e-9
+        if is_parallel and order == 1:
+            return self._interpolated_along_axes(grid, outside)
+        linear = scale if is_parallel else matrix[:3, :3]  # Given only the diagonal, scipy takes a faster path.
         mode = "nearest" if outside is None else "grid-constant"
         output = np.empty(grid.shape, np.float32 if order else self.array.dtype)
         ndimage.affine_transform(
             self.array, linear, matrix[:3, 3], output=output, order=order, mode=mode, cval=outside or 0
         )
         return output
+
+    def _interpolated_along_axes(self, grid: Grid, outside: float | None) -> np.ndarray:
+        """For a grid whose axes are parallel to ours, where matrix products are ten times faster than scipy."""
+        part, weights = self[self.grid.box_around(grid.corners())], []
+        first, last = part.grid.indices(grid.corners()[[0, -1]])
+        for start, end, count, size in zip(first, last, grid.shape, part.grid.shape, strict=True):
+            places = np.linspace(start, end, count)
+            places = places.clip(0, size - 1) if outside is None else places
+            weights.append(np.maximum(1 - np.abs(places[:, None] - np.arange(size)), 0).astype(np.float32))
+        return _along_axes(part.array - np.float32(outside or 0), *weights) + np.float32(outside or 0)
 
     def labels_on(self, grid: Grid) -> "Volume":
         """A mask or label map on another grid, by position in the patient, with 0 where it does not reach."""

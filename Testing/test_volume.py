@@ -39,6 +39,18 @@ def test_blurring_agrees_with_scipy(sigma_mm):
     np.testing.assert_allclose(volume.blurred(sigma_mm).array, expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("outside", [None, 0, -7])
+def test_resampling_along_the_axes_agrees_with_scipy(seed, outside):
+    """On grids that overhang the volume, miss it, run backwards or are one voxel thick."""
+    volume, random = random_volume(seed), np.random.default_rng(seed)
+    step = translation(random.uniform(-3, 9, 3)) @ np.diag([*random.choice([-1.7, -0.4, 0.3, 1, 2], 3), 1])
+    grid = Grid(tuple(random.choice([1, 6, 13], 3).tolist()), volume.grid.index_to_world @ step)
+    mode = {"mode": "nearest"} if outside is None else {"mode": "grid-constant", "cval": outside}
+    expected = ndimage.affine_transform(volume.array, step, output_shape=grid.shape, order=1, **mode)
+    np.testing.assert_allclose(volume.resampled(grid, outside), expected, atol=1e-5)
+
+
 def test_binning_agrees_with_itk():
     array = np.random.default_rng(0).normal(size=(5, 9, 14)).astype(np.float32)
     volume = Volume(array, Grid(array.shape, np.diag([1.0, 2, 3, 1])[:, [2, 1, 0, 3]]))

@@ -31,7 +31,7 @@ def is_abandoned() -> bool:
 
 def awaited_arguments() -> list[str]:
     with suppress(Exception):  # The command meets the fault again, and reports it.
-        for module in ("cli", "segmentation", "methods.fusion.method"):
+        for module in ("cli", "segmentation", "io.images.itk_formats", "methods.fusion.method"):
             import_module(f"ParotidSegLib.{module}")
     line = sys.stdin.buffer.readline()
     return json.loads(line) if line else sys.exit(1)

@@ -62,10 +62,15 @@ class Region:
 
     def sampled(self, grid: Grid, voxel_mm: np.ndarray) -> np.ndarray:
         """HU on a grid of template space, no sharper than a scan with (z, y, x) voxels of `voxel_mm`."""
-        clipped = self.hu.holding(np.clip(self.hu.array, *SAMPLED_HU))
-        lacking = np.maximum(voxel_mm, grid.spacing_mm) ** 2 - self.hu.grid.spacing_mm**2
-        blurred = clipped.blurred(_SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0)))
-        return blurred.resampled(self.placed(grid), order=3 if self.hu.grid.spacing_mm[1] > _CUBIC_ABOVE_MM else 1)
+        hu, placed, own_mm = self.hu, self.placed(grid), self.hu.grid.spacing_mm
+        lacking = np.maximum(voxel_mm, grid.spacing_mm) ** 2 - own_mm**2
+        sigma_mm, is_cubic = _SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0)), own_mm[1] > _CUBIC_ABOVE_MM
+        if not is_cubic:  # A spline leans on every voxel, but the blur only on those within its reach.
+            reach = np.ceil(3 * (sigma_mm / own_mm).max())
+            hu = hu[hu.grid.box_around(hu.grid[hu.grid.box_around(placed.corners())].corners(margin=reach))]
+        return (
+            hu.holding(np.clip(hu.array, *SAMPLED_HU)).blurred(sigma_mm).resampled(placed, order=3 if is_cubic else 1)
+        )
 
 
 def find_regions(

@@ -3,6 +3,8 @@
 Unlike the paper, it registers 4 mm tissue maps and not the CT, and to our template and not to one of the cases.
 """
 
+from threading import Lock
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -16,6 +18,7 @@ _ROOM_VOXEL_MM = 3
 """Finer than the tissue map, so that resampling it loses little."""
 _FIRST_STEP_MM, _LAST_STEP_MM, _MOST_STEPS = 2.0, 0.05, 60
 """From half a voxel to far below one. A longer first step reaches further, but can leave the nearest optimum."""
+_setting_threads = Lock()
 
 
 def fit_rigidly(tissue: Volume, side_template: Volume, start: np.ndarray) -> np.ndarray:
@@ -37,15 +40,16 @@ def fit_rigidly(tissue: Volume, side_template: Volume, start: np.ndarray) -> np.
     method.SetOptimizerScalesFromPhysicalShift()
     method.SetInitialTransform(motion)
     # ITK's threads add up the histogram in a varying order, which would make results vary from run to run.
-    threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
-    sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     method.SetNumberOfWorkUnits(1)
-    try:
-        method.Execute(side_template.to_image(), Volume(tissue.resampled(room.moved(rigid)), room).to_image())
-    except RuntimeError:  # a flat picture has no mutual information; the caller sees the poor fit
-        return rigid
-    finally:
-        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
+    with _setting_threads:
+        threads = sitk.ProcessObject.GetGlobalDefaultNumberOfThreads()
+        sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
+        try:
+            method.Execute(side_template.to_image(), Volume(tissue.resampled(room.moved(rigid)), room).to_image())
+        except RuntimeError:  # a flat picture has no mutual information; the caller sees the poor fit
+            return rigid
+        finally:
+            sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(threads)
     change = translation(np.array(motion.TransformPoint((0, 0, 0))))
     change[:3, :3] = np.reshape(motion.GetMatrix(), (3, 3))
     return rigid @ change

@@ -3,8 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-import SimpleITK as sitk
-
 from ..io.file_roles import holds_labels, is_label_name, is_other_modality, prefixes
 from ..io.listing import image_extension, stem
 from ..io.provenance import Origin
@@ -35,11 +33,6 @@ class ContouredCase:
     faults: dict[Side, str] = field(default_factory=dict)
     """Why a gland that was read must not be used, as far as is known without looking at the anatomy."""
     origins: dict[Side, Origin] = field(default_factory=dict)
-
-    @property
-    def masks(self) -> dict[Side, sitk.Image]:
-        """The glands on the scan's whole grid, for SimpleITK."""
-        return {side: gland.labels_on(self.scan.volume.grid).to_image() for side, gland in self.glands.items()}
 
 
 def read_case(case: AtlasCase, *, own_if_alone: bool = False) -> ContouredCase:

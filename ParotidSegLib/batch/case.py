@@ -187,7 +187,9 @@ class _Job:
         order, scan = self.order, self.scan()
         result = segment(scan, order.model, sides=order.sides)
         with atomic(self.folder / order.labels_name) as labels, atomic(self.folder / PREVIEW) as preview:
-            write_labels(labels, result.labels, scan, dicom_seg=order.dicom_seg, names=order.names, add_to=self.add_to)
+            write_labels(
+                labels, result.label_map, scan, dicom_seg=order.dicom_seg, names=order.names, add_to=self.add_to
+            )
             preview.write_bytes(marked_png(preview_png(scan.volume, result.masks), result.mark))
             other_formats = earlier.files if earlier and earlier.recipe == self.recipe else {}
             record = Record(

@@ -39,6 +39,8 @@ _COMMANDS = (
     download_atlas,
 )
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's own 700, importing spends a tenth of its time looking for garbage."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -56,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_argument("--events", action="store_true", help="print progress and the result as JSON lines")
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # or Python searches all that was imported for garbage before it exits
     console = EventConsole() if arguments.events else Console()
     try:

@@ -50,7 +50,9 @@ def run(arguments: Namespace, console: Console) -> None:
     result = segment(scan, model, sides=options.sides(arguments), progress=progress)
     kept = [keep_if_foreign(path, scan) for path in outputs[1:]]
     kept.append(
-        write_labels(arguments.output, result.labels, scan, dicom_seg=arguments.dicom_seg, names=names, add_to=original)
+        write_labels(
+            arguments.output, result.label_map, scan, dicom_seg=arguments.dicom_seg, names=names, add_to=original
+        )
     )
     for path in filter(None, kept):
         console.note(kept_note(path))

@@ -13,7 +13,7 @@ from .scan import Scan
 def scan_digest(scan: Scan) -> str:
     """The same for a scan in any format, axis order or position."""
     voxels = scanned_part(scan.volume.upright()).array[:, ::3, ::3]
-    return hashlib.sha256(np.maximum(voxels, -900).tobytes()).hexdigest()[:16]
+    return hashlib.sha256(np.maximum(voxels, -900, order="C").data).hexdigest()[:16]
 
 
 def contour_digest(mask: Volume, whole: Grid) -> str:

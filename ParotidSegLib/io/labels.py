@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
-import SimpleITK as sitk
 
 from ..errors import ParotidSegError, UsageError
 from ..files import atomic
@@ -28,6 +27,8 @@ from .structures.names import match_side, resembles
 from .structures.seg_nrrd import segment_fields
 
 if TYPE_CHECKING:
+    import SimpleITK as sitk
+
     from .dicom.existing_set import ExistingSet
     from .dicom.series import DicomSeries
 
@@ -36,6 +37,29 @@ __all__ = ["can_write_dicom_seg", "check_format", "read_labels", "structure_name
 _DicomWriter = Callable[[Path, Volume, Scan, "DicomSeries", Mapping[Side, str], Mark], None]
 _handed_out: WeakKeyDictionary[Volume, list[Mark]] = WeakKeyDictionary()
 """The marks of the label images that were made for each scan. SimpleITK drops metadata when it copies an image."""
+
+
+@dataclass(frozen=True, eq=False)
+class LabelMap:
+    """Labels on their way to a file. A DICOM file needs no SimpleITK, which is slow to import and copies the voxels."""
+
+    volume: Volume
+    mark: Mark | None
+
+    @classmethod
+    def of_image(cls, image: "sitk.Image") -> "LabelMap":
+        """A view, valid as long as the image is."""
+        import SimpleITK as sitk
+
+        mark = Mark.of_fields({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()})
+        return cls(Volume(sitk.GetArrayViewFromImage(image), Grid.of_image(image)), mark)
+
+    def to_image(self) -> "sitk.Image":
+        """The mark rides in its metadata."""
+        image = self.volume.to_image()
+        for key, text in (self.mark.fields if self.mark else {}).items():
+            image.SetMetaData(key, text)
+        return image
 
 
 def check_format(path: Path, scan: Scan | None = None, *, dicom_seg: bool = False, add_to: Path | None = None) -> None:
@@ -89,21 +113,18 @@ def structure_names(names: Mapping[Side, str] | None = None, *, add_to: Path | N
     return chosen if add_to is None else _existing_set(add_to).free_names(chosen)
 
 
-def label_image(masks: Mapping[Side, Volume], scan: Scan, mark: Mark) -> sitk.Image:
-    """A label map from upright masks that are parts of the scan. The mark rides in its metadata."""
+def label_map(masks: Mapping[Side, Volume], scan: Scan, mark: Mark) -> LabelMap:
+    """From upright masks that are parts of the scan."""
     labels = scan.volume.holding(np.zeros(scan.volume.grid.shape, np.uint8))
     canvas = labels.upright()
     for side, mask in masks.items():
         corner = np.rint(canvas.grid.indices(mask.grid.index_to_world[:3, 3])).astype(int)
         canvas.array[*map(slice, corner, corner + mask.grid.shape)][mask.array > 0] = side
-    image = labels.to_image()
-    for key, text in mark.fields.items():
-        image.SetMetaData(key, text)
     _handed_out.setdefault(scan.volume, []).append(mark)
-    return image
+    return LabelMap(labels, mark)
 
 
-def labels_of(glands: Mapping[Side, Gland], scan: Scan) -> sitk.Image:
+def labels_of(glands: Mapping[Side, Gland], scan: Scan) -> LabelMap:
     """The label map of glands that were read, marked with who drew them."""
     marks = []
     for side, gland in glands.items():
@@ -111,12 +132,12 @@ def labels_of(glands: Mapping[Side, Gland], scan: Scan) -> sitk.Image:
         now = GlandMark(gland.origin, contour_digest(gland.mask, scan.volume.grid), gland.reviewed, reasons)
         marks.append(Mark(gland.mark.model, "", {side: now}))
     mark = replace(Mark.joined(marks), scan=scan_digest(scan))
-    return label_image({side: gland.mask for side, gland in glands.items()}, scan, mark)
+    return label_map({side: gland.mask for side, gland in glands.items()}, scan, mark)
 
 
 def read_labels(
     path: Path, scan: Scan, *, names: Mapping[Side, str] | None = None, resampled: bool = False
-) -> sitk.Image:
+) -> "sitk.Image":
     """Read a label map, segmentation, RTSTRUCT or SEG onto the scan's grid, by position in the patient.
 
     What ParotidSeg made for another scan is refused, unless that was this one, `resampled` or cropped.
@@ -124,12 +145,12 @@ def read_labels(
     choice = read_glands(Path(path), scan, names or {}, resampled=resampled)
     for message in choice.missing.values():
         warnings.warn(message, stacklevel=2)
-    return labels_of(choice.glands, scan)
+    return labels_of(choice.glands, scan).to_image()
 
 
 def write_labels(
     path: Path,
-    labels: sitk.Image,
+    labels: "sitk.Image | LabelMap",
     scan: Scan,
     *,
     dicom_seg: bool = False,
@@ -144,11 +165,11 @@ def write_labels(
     path, add_to = Path(path), Path(add_to) if isinstance(add_to, str) else add_to
     check_format(path, scan, dicom_seg=dicom_seg, add_to=add_to)
     names, grid = structure_names(names, add_to=add_to), scan.volume.grid
-    earlier = Mark.of_fields({key: labels.GetMetaData(key) for key in labels.GetMetaDataKeys()})
-    volume = Volume(sitk.GetArrayViewFromImage(labels), grid)
-    if volume.array.dtype != np.uint8 or not Grid.of_image(labels).matches(grid) or volume.array.max() > max(Side):
+    given = labels if isinstance(labels, LabelMap) else LabelMap.of_image(labels)
+    volume = Volume(given.volume.array, grid)
+    if volume.array.dtype != np.uint8 or not given.volume.grid.matches(grid) or volume.array.max() > max(Side):
         raise ValueError("labels must be uint8 with the values 0, 1 and 2, on the scan's grid")
-    mark = _mark(volume, earlier, scan)
+    mark = _mark(volume, given.mark, scan)
     present = {side: names[side] for side in mark.glands}
     if _is_dicom(path) and not present:
         raise ParotidSegError(f"cannot write {path}: both glands are empty")

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import SimpleITK as sitk
-
 from ..errors import ParotidSegError, UsageError
 from ..volume import Volume
 from .gaps import GAPS_KEY, Gap, gaps_from_text, missing_slices, wide_gaps
@@ -26,6 +24,8 @@ from .listing import (
 from .other_scans import another_ct, likely_scans
 
 if TYPE_CHECKING:
+    import SimpleITK as sitk
+
     from .dicom.file import DicomFile
     from .dicom.series import DicomSeries
 
@@ -42,7 +42,7 @@ class Scan:
     """What reading bridged or left out."""
 
     @property
-    def image(self) -> sitk.Image:
+    def image(self) -> "sitk.Image":
         """A copy for SimpleITK, made at each use."""
         return self.volume.to_image()
 
@@ -79,7 +79,7 @@ def read_scan(path: Path | str, series: str | None = None, *, contours: Path | N
     return _from_dicom(choose_series(headers, series, path), path)
 
 
-def scan_from_image(image: sitk.Image) -> Scan:
+def scan_from_image(image: "sitk.Image") -> Scan:
     """Treat an image in memory as one read from a file. The image given is not changed."""
     return Scan(ct_of_image(image))
 

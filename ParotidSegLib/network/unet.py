@@ -55,7 +55,8 @@ def _padded(maps: np.ndarray, depth: int) -> np.ndarray:
 def _halved(maps: np.ndarray, layer: np.ndarray) -> np.ndarray:
     """A rectified convolution of 3 x 3 x 3 at every second voxel."""
     windows = sliding_window_view(_padded(maps, len(maps)), (3, 3, 3), axis=(0, 1, 2))[::2, ::2, ::2]
-    return np.maximum(_mixed(np.moveaxis(windows, 3, -1).reshape(*windows.shape[:3], -1), layer), 0)
+    planes = [_mixed(plane.reshape(*plane.shape[:2], -1), layer) for plane in np.moveaxis(windows, 3, -1)]
+    return np.maximum(planes, 0)
 
 
 def _convolved(maps: np.ndarray, layer: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.evaluation.metrics import TOLERANCE_MM, titles
 from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
 from Testing.synthetic.heads import gland_dice
+from Testing.synthetic.volumes import whole_masks
 
 from .common import bench, difference, publish, table
 
@@ -62,8 +63,8 @@ def artefacts(setup):
         dice = {}
         for seed, case in enumerate(cases):
             content = read_case(case)
-            values = gland_dice(segment(with_artefact(content, name, seed), model).labels, content.masks)
-            dice |= {(case.name, side.word): value for side, value in zip(content.masks, values, strict=True)}
+            values = gland_dice(segment(with_artefact(content, name, seed), model).labels, whole_masks(content))
+            dice |= {(case.name, side.word): value for side, value in zip(content.glands, values, strict=True)}
         rows.append([name.capitalize(), mean(dice), f"{min(dice.values()):.2f}", difference(dice, clean)])
     publish("accuracy.md", "artefacts", table(["Added", "Mean Dice", "Lowest", "Against the clean scans"], rows))
 

@@ -16,7 +16,7 @@ from ParotidSegLib.volume import Grid, Volume, translation
 from Testing.synthetic.atlas import FORMS, write_case
 from Testing.synthetic.dicom import write_series
 from Testing.synthetic.heads import gland_dice, masks_of, volume_of
-from Testing.synthetic.volumes import on_grid
+from Testing.synthetic.volumes import on_grid, whole_masks
 
 from .common import PAROTIDSEG, ROOT, bench, machine, median_cost, megabytes, parotidseg, publish, run, table
 
@@ -107,7 +107,7 @@ def resampled(setup, folder, count):
         corners = Grid.of_image(content.scan.image).corners()
         grid = Grid.spanning(corners.min(0), corners.max(0), (1, 1, 2.5))
         reference = Volume(np.zeros(grid.shape, np.uint8), grid).to_image()
-        masks = {side: on_grid(mask, reference) for side, mask in content.masks.items()}
+        masks = {side: on_grid(mask, reference) for side, mask in whole_masks(content).items()}
         write_case("plastimatch", on_grid(content.scan.image, reference, sitk.sitkLinear, -1000), masks, out, case.name)
     return out
 
@@ -141,7 +141,7 @@ def forms(setup):
     for form in FORMS:
         folder = setup.fresh()
         for number, case in enumerate(cases):
-            write_case(form, case.scan.image, case.masks, folder, f"case{number}")
+            write_case(form, case.scan.image, whole_masks(case), folder, f"case{number}")
         costs[form] = f"{parotidseg('check-atlas', folder).seconds:.1f} s"
     publish("speed.md", "forms", table(["Form", "`check-atlas`"], costs.items()))
 

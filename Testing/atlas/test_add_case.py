@@ -10,7 +10,7 @@ from ParotidSegLib.io.structures.label_file import read_glands
 from ParotidSegLib.sides import Side
 from Testing.synthetic.atlas import write, write_case
 from Testing.synthetic.dicom import write_series
-from Testing.synthetic.volumes import label_map, phantom, voxels
+from Testing.synthetic.volumes import label_map, phantom, voxels, whole_masks
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_an_added_case_is_anonymous_and_reads_back_under_any_atlas_names(ct, lab
     assert not any(b"SECRET" in path.read_bytes() for path in folder.iterdir())
     case = read_case(*find_cases(tmp_path / "atlas", {Side.LEFT: "Our left"}))
     assert np.array_equal(case.scan.volume.array, voxels(ct))
-    assert np.array_equal(voxels(label_map(case.masks)), voxels(labels))
+    assert np.array_equal(voxels(label_map(whole_masks(case))), voxels(labels))
 
 
 @pytest.mark.parametrize("added_by_0_1_0", [False, True])

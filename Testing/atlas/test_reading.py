@@ -9,7 +9,7 @@ from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.sides import Side
 from Testing.synthetic.atlas import FORMS, segmentation, write, write_case
-from Testing.synthetic.volumes import geometry, label_map, like, phantom, voxels
+from Testing.synthetic.volumes import geometry, label_map, like, phantom, voxels, whole_masks
 
 LEFT, RIGHT = Side
 
@@ -20,11 +20,11 @@ def only_case(atlas, names=None):
 
 
 def assert_masks(case, masks):
-    assert set(case.masks) == set(case.structures) == set(masks)
+    assert set(case.glands) == set(case.structures) == set(masks)
     for side, mask in masks.items():
-        assert case.masks[side].GetPixelID() == sitk.sitkUInt8
-        assert geometry(case.masks[side]) == geometry(case.scan.image)
-        assert np.array_equal(voxels(case.masks[side]), voxels(mask))
+        assert whole_masks(case)[side].GetPixelID() == sitk.sitkUInt8
+        assert geometry(whole_masks(case)[side]) == geometry(case.scan.image)
+        assert np.array_equal(voxels(whole_masks(case)[side]), voxels(mask))
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_a_missing_or_empty_atlas_is_refused(tmp_path):
 def test_a_real_monaco_export(data):
     case = only_case(data / "monaco")
     assert case.structures == {LEFT: "PAROTID_LT"}
-    assert voxels(case.masks[LEFT]).sum(axis=(1, 2)).tolist() == [323, 323, 327, 335, 358]
+    assert voxels(whole_masks(case)[LEFT]).sum(axis=(1, 2)).tolist() == [323, 323, 327, 335, 358]
 
 
 def test_masks_of_255_or_fractions_on_other_grids(folder, masks):
@@ -105,7 +105,7 @@ def test_two_candidates_wait_for_the_users_choice(folder, masks):
     write(masks[LEFT], folder / "Parotid_L.nrrd")
     write(sitk.BinaryErode(masks[LEFT]), folder / "left parotid.nrrd")
     case = only_case(folder.parent)
-    assert case.masks == {}
+    assert case.glands == {}
     assert "“left = Parotid_L” in structure-names.txt" in case.problems[0]
     (folder / "structure-names.txt").write_text("left = Parotid_L")
     assert_masks(only_case(folder.parent), {LEFT: masks[LEFT]})
@@ -136,7 +136,7 @@ def test_a_names_file_that_is_not_understood_is_refused(folder, content, fault):
 def test_other_label_values_are_not_guessed_but_can_be_named(folder, masks):
     write(label_map(masks, {LEFT: 7, RIGHT: 1}), folder / "labels.nrrd")
     case = only_case(folder.parent)
-    assert case.masks == {}
+    assert case.glands == {}
     assert "“labels:1”, “labels:7”" in case.problems[0]
     assert_masks(only_case(folder.parent, {LEFT: "7", RIGHT: "labels:1"}), masks)
 
@@ -144,7 +144,7 @@ def test_other_label_values_are_not_guessed_but_can_be_named(folder, masks):
 @pytest.mark.parametrize("name", ["Brainstem.nrrd", "mask.nrrd", "Parotids.nrrd", "Parotid_R-PTV_label.nrrd"])
 def test_a_mask_of_something_else_is_not_label_1(folder, masks, name):
     write(masks[RIGHT], folder / name)
-    assert only_case(folder.parent).masks == {}
+    assert only_case(folder.parent).glands == {}
 
 
 def test_contours_whose_scan_is_missing_do_not_pass_to_another(ct, masks, labels, tmp_path):
@@ -179,7 +179,7 @@ def test_a_segmentation_saved_empty_as_one_voxel(folder):
         empty.SetMetaData(f"Segment0_{key}", value)
     write(empty, folder / "Segmentation.seg.nrrd")
     case = only_case(folder.parent)
-    assert case.masks == {}
+    assert case.glands == {}
     assert "empty" in case.problems[0]
 
 

@@ -14,7 +14,7 @@ from Testing.synthetic.atlas import write, write_case
 from Testing.synthetic.dicom import outlines, save, structure_set, write_series
 from Testing.synthetic.heads import head
 from Testing.synthetic.reports import files_holding, rows
-from Testing.synthetic.volumes import phantom, voxels
+from Testing.synthetic.volumes import phantom, voxels, whole_masks
 
 JANE = {"PatientID": "4455667", "PatientName": "Roe^Jane"}
 
@@ -32,7 +32,7 @@ def seeds(listing):
     for case in listing.cases:
         content = read_case(case)
         seed = next(n for n in range(4) if np.array_equal(content.scan.volume.array, voxels(phantom(n)[0])))
-        assert all(np.array_equal(voxels(content.masks[side]), voxels(phantom(seed)[1][side])) for side in Side)
+        assert all(np.array_equal(voxels(whole_masks(content)[side]), voxels(phantom(seed)[1][side])) for side in Side)
         found[seed] = case
     assert len(found) == len(listing.cases)
     return found

@@ -30,7 +30,7 @@ from Testing.synthetic.structure_sets import (
     unknown_sequence,
     write_set,
 )
-from Testing.synthetic.volumes import dice, like, on_grid, voxels
+from Testing.synthetic.volumes import dice, like, on_grid, voxels, whole_masks
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pydicom")  # About the odd values that the tests look at.
 
@@ -341,7 +341,7 @@ def test_in_a_copy_the_clinics_gland_is_the_reference_and_ours_is_not(series, sc
     for _ in ("beside the original", "alone"):
         case = read_case(*find_cases(tmp_path / "p1"))
         assert case.structures == {LEFT: "PAROTID_LT"}
-        assert dice(case.masks[LEFT], theirs) == 1
+        assert dice(whole_masks(case)[LEFT], theirs) == 1
         original = original.replace(tmp_path / "RS.dcm")
     case = read_case(*find_cases(tmp_path / "p1", reviewed=True))
     assert (case.structures, "2 structures may be the left" in case.problems[0]) == ({RIGHT: "Parotid_R"}, True)

@@ -10,7 +10,7 @@ from ParotidSegLib.io.scan import read_scan, scan_from_image
 from ParotidSegLib.sides import Side
 from Testing.synthetic.atlas import write
 from Testing.synthetic.dicom import dataset, outlines, save, structure_set, write_segmentation, write_series
-from Testing.synthetic.volumes import dice, like, voxels
+from Testing.synthetic.volumes import dice, like, voxels, whole_masks
 
 LEFT, RIGHT = Side
 
@@ -38,7 +38,7 @@ def test_only_the_glands_are_parsed_and_by_roi_number(ct, masks, tmp_path):
     }
     case = contoured(ct, tmp_path, rois)
     assert case.structures == {LEFT: "Ohrspeicheldrüse_L"}
-    assert dice(case.masks[LEFT], masks[LEFT]) == 1
+    assert dice(whole_masks(case)[LEFT], masks[LEFT]) == 1
     assert "empty" in case.problems[0]
 
 
@@ -47,7 +47,7 @@ def test_holes_stay_empty(ct, masks, tmp_path, kind):
     hollow = voxels(masks[LEFT])
     hollow[8:12, 15:19, 32:35] = 0
     case = contoured(ct, tmp_path, {"Parotid_L": outlines(like(hollow, ct))}, kind)
-    assert np.array_equal(voxels(case.masks[LEFT]), hollow)
+    assert np.array_equal(voxels(whole_masks(case)[LEFT]), hollow)
 
 
 def test_fractions_of_a_millimetre_count_on_oblique_slices(ct, masks, tmp_path):
@@ -55,7 +55,7 @@ def test_fractions_of_a_millimetre_count_on_oblique_slices(ct, masks, tmp_path):
         image.SetSpacing((0.4, 0.3, 0.7))
         image.SetDirection(sitk.Euler3DTransform((0, 0, 0), 0.4, 0.1, -0.2).GetMatrix())
     case = contoured(ct, tmp_path, {"Parotid_L": outlines(masks[LEFT])}, position=None)
-    assert np.array_equal(voxels(case.masks[LEFT]), voxels(masks[LEFT]))
+    assert np.array_equal(voxels(whole_masks(case)[LEFT]), voxels(masks[LEFT]))
 
 
 @pytest.mark.parametrize("drawn", [range(20), [6, 7, 8, 9, 11, 13, 14], [6, 8, 10, 12, 14], [6, 9, 11, 14]])
@@ -65,7 +65,7 @@ def test_missing_slices_and_sparse_contours_leave_no_stripes(ct, tmp_path, slice
     column[6:15, 10:20, 30:36] = 1
     kept = column * np.isin(np.arange(20), drawn)[:, None, None]
     case = contoured(ct, tmp_path, {"Parotid_L": outlines(like(kept, ct))}, slices=slices)
-    assert np.array_equal(voxels(case.masks[LEFT]), column)
+    assert np.array_equal(voxels(whole_masks(case)[LEFT]), column)
 
 
 def test_what_is_no_file_of_contours_is_refused_as_such(ct, tmp_path):
@@ -101,9 +101,9 @@ def test_one_name_in_two_structure_sets_is_chosen_by_file(ct, masks, tmp_path):
     for name, mask in {"RS1.dcm": sitk.BinaryErode(masks[LEFT]), "RS2.dcm": masks[LEFT]}.items():
         save(structure_set(series, {"Parotid_L": outlines(mask), "Parotid_R": outlines(masks[RIGHT])}), tmp_path / name)
     case = read(tmp_path)
-    assert list(case.masks) == [RIGHT]
+    assert list(case.glands) == [RIGHT]
     assert "“RS1.dcm:Parotid_L”, “RS2.dcm:Parotid_L”" in case.problems[0]
-    assert dice(read(tmp_path, {LEFT: "RS2.dcm:Parotid_L"}).masks[LEFT], masks[LEFT]) == 1
+    assert dice(whole_masks(read(tmp_path, {LEFT: "RS2.dcm:Parotid_L"}))[LEFT], masks[LEFT]) == 1
 
 
 @pytest.mark.parametrize("form", ["defined lengths", "undefined lengths", "SEG"])
@@ -131,7 +131,7 @@ def test_every_kind_of_dicom_seg_with_frames_that_end_inside_a_byte(ct, masks, t
     named = {"Parotid_R": masks[RIGHT], "Parotid_L": masks[LEFT]}
     write_segmentation(write_series(ct[:43, :35], tmp_path), named, tmp_path / "SEG.dcm", kind=kind)
     case = read(tmp_path)
-    assert [dice(case.masks[side], masks[side]) for side in Side] == [1, 1]
+    assert [dice(whole_masks(case)[side], masks[side]) for side in Side] == [1, 1]
 
 
 def split_in_two(structures):
@@ -227,7 +227,7 @@ def test_an_empty_structure_set_beside_a_good_one_is_passed_over(ct, masks, tmp_
     save(empty, tmp_path / "RS0.dcm")
     save(structure_set(series, {"Parotid_L": outlines(masks[LEFT])}), tmp_path / "RS1.dcm")
     case = read(tmp_path)
-    assert (dice(case.masks[LEFT], masks[LEFT]), case.problems) == (1, ())
+    assert (dice(whole_masks(case)[LEFT], masks[LEFT]), case.problems) == (1, ())
 
 
 def test_a_case_keeps_the_series_that_was_contoured_whatever_empty_sets_the_others_have(ct, masks, tmp_path):

@@ -24,7 +24,7 @@ from ParotidSegLib.volume import Volume
 from Testing.synthetic.atlas import segmentation, write
 from Testing.synthetic.dicom import outlines, save, structure_set, write_series
 from Testing.synthetic.results import MODEL, as_result, edited
-from Testing.synthetic.volumes import like, on_grid, phantom, voxels
+from Testing.synthetic.volumes import like, on_grid, phantom, voxels, whole_masks
 
 LEFT, RIGHT = Side
 AUTOMATIC, CORRECTED, MANUAL = Origin
@@ -158,7 +158,7 @@ def test_a_result_never_stands_in_for_the_clinicians_contour_even_as_a_bare_copy
     write(theirs, tmp_path / "p1" / "Parotid_L.nrrd")
     write(masks[RIGHT], tmp_path / "p1" / "Parotid_R.nrrd")
     case = read_case(*find_cases(tmp_path))
-    assert {side: voxels(mask).sum() for side, mask in case.masks.items()} == {LEFT: voxels(theirs).sum()}
+    assert {side: voxels(mask).sum() for side, mask in whole_masks(case).items()} == {LEFT: voxels(theirs).sum()}
     assert "2 structures may be the left" in read_case(*find_cases(tmp_path, reviewed=True)).problems[0]
 
 

@@ -11,6 +11,7 @@ from ParotidSegLib.network.design import Output
 from ParotidSegLib.volume import Grid, Volume
 from Testing.synthetic.artefacts import ARTEFACTS, with_artefact
 from Testing.synthetic.heads import gland_dice
+from Testing.synthetic.volumes import whole_masks
 
 
 @pytest.mark.parametrize(("method", "least"), [("fusion", 0.77), ("nlm", 0.75), ("forest", 0.74)])
@@ -35,7 +36,7 @@ def test_the_builtin_model(clean):
 def test_bolus_and_streaks_cost_little(validation, builtin, clean, artefact):
     dice = []
     for seed, case in enumerate(map(read_case, find_cases(validation)[:8])):
-        dice += gland_dice(segment(with_artefact(case, artefact, seed), builtin).labels, case.masks)
+        dice += gland_dice(segment(with_artefact(case, artefact, seed), builtin).labels, whole_masks(case))
     assert np.mean(clean[: len(dice)]) - np.mean(dice) <= 0.02
 
 
@@ -60,7 +61,7 @@ def test_the_contour_stays_out_of_real_bolus(data, builtin):
 def test_a_head_with_heavy_dental_metal_is_outlined_with_a_warning(data, builtin):
     case = read_case(*find_cases(data / "hard" / "streaks"))
     result = segment(case.scan, builtin)
-    assert min(gland_dice(result.labels, case.masks)) > 0.6
+    assert min(gland_dice(result.labels, whole_masks(case))) > 0.6
     assert all(any("streaks" in reason for reason in gland.reasons) for gland in result.glands.values())
 
 

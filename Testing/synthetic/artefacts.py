@@ -5,6 +5,8 @@ from scipy import ndimage
 
 from ParotidSegLib.volume import Volume
 
+from .volumes import whole_masks
+
 
 def outside_skin(scan):
     """The air around the patient in an upright scan."""
@@ -62,7 +64,7 @@ ARTEFACTS = ("bolus", "bolus without a seam", "bolus over an air gap", "mild str
 def with_artefact(case, name, seed):
     """A contoured case's image with one of `ARTEFACTS`. Bolus is 5, 10 or 15 mm thick, at -100 to 50 HU."""
     random, scan = np.random.default_rng(seed), case.scan.volume
-    centres = [scan.grid.points(Volume.of_image(mask).array).mean(axis=0) for mask in case.masks.values()]
+    centres = [scan.grid.points(Volume.of_image(mask).array).mean(axis=0) for mask in whole_masks(case).values()]
     if "streaks" in name:
         return with_streaks(scan, np.mean(centres, axis=0), seed, 250 if "heavy" in name else 80).to_image()
     thickness_mm, hu, gap_mm = random.choice([5, 10, 15]), random.uniform(-100, 50), random.uniform(3, 6)

@@ -53,3 +53,8 @@ def dice(first, second):
 
 def geometry(image):
     return (*image.GetSize(), *image.GetOrigin(), *image.GetSpacing(), *image.GetDirection())
+
+
+def whole_masks(case):
+    """The glands of a case that was read, as images on the scan's whole grid."""
+    return {side: gland.labels_on(case.scan.volume.grid).to_image() for side, gland in case.glands.items()}

@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import SimpleITK as sitk
 from pydicom import Dataset, encaps, uid
 
 from ...files import clear_partials, discard, new_folder
@@ -172,6 +171,8 @@ def _is_plain(file: DicomFile) -> bool:
 
 def _decode(path: Path, original: DicomFile) -> np.ndarray:
     """GDCM has the codecs, and applies the file's rescaling itself."""
+    import SimpleITK as sitk
+
     try:
         with quiet():
             return sitk.GetArrayFromImage(sitk.ReadImage(itk_path(path), sitk.sitkFloat32, "GDCMImageIO"))

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-import SimpleITK as sitk
 
 from ...errors import ParotidSegError
 from ...volume import Grid, Volume, translation
@@ -63,6 +62,8 @@ def series_volume(series: DicomSeries, source: object) -> Volume:
 
 def shifted(pixels: np.ndarray, shift_xy: np.ndarray, size_xy: list[int], fill: int) -> np.ndarray:
     """A plane of the given size, in which the first of `pixels` lies at `shift_xy`."""
+    import SimpleITK as sitk
+
     plane = sitk.GetImageFromArray(pixels.astype(np.float32))
     plane.SetOrigin(shift_xy.tolist())
     moved = sitk.Resample(plane, size_xy, sitk.Transform(2, sitk.sitkIdentity), sitk.sitkLinear, defaultPixelValue=fill)

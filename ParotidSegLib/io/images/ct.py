@@ -1,18 +1,24 @@
 """Taking an image for a CT: Hounsfield units, of one pass, on an orthogonal grid."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import SimpleITK as sitk
 
 from ...volume import Grid, Volume
 from ..alternation import AlternationCheck
 from ..grid import check_geometry, check_size, orthogonal
 from ..hounsfield import MIN_HU, NotCT, calibrate, thin
 
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
 _SLAB_VOXELS = 1 << 20
 """Converting this many at a time keeps the temporary arrays small."""
 
 
-def ct_of_image(image: sitk.Image) -> Volume:
+def ct_of_image(image: "sitk.Image") -> Volume:
+    import SimpleITK as sitk
+
     source = "the image"
     if image.GetDimension() != 3:
         raise _not_a_volume(source)

@@ -12,7 +12,6 @@ from ...files import atomic, replace
 from ...volume import Volume
 from ..grid import check_geometry
 from ..listing import SEGMENTATION, image_extension, unreadable
-from . import itk_formats
 from .text_header import read_text_header
 
 WRITABLE_EXTENSIONS = (".nrrd", SEGMENTATION, ".nii", ".nii.gz", ".mha")
@@ -71,6 +70,8 @@ def _format(path: Path) -> ModuleType:
         from . import nifti
 
         return nifti
+    from . import itk_formats
+
     return itk_formats
 
 
