@@ -29,6 +29,7 @@ _COLUMNS = (
     *(f"{kind}_{way}_ml" for kind in ("extra", "missed") for way in DIRECTIONS),
     *("surface_tolerance_mm", "remark"),
 )
+_SEAL = b"\n<!-- sha256 of all above: %b -->\n"
 _BOXED = ("dice", "surface_dice", "hausdorff95_mm", "added_path_mm")
 
 
@@ -49,17 +50,22 @@ def write_report(
     out = Path(out)
     check_report(out, overwrite)
     table = _table(evaluation)
-    page = _page(evaluation, checksum(table))
+    page = _sealed(_page(evaluation, checksum(table)))
     last_table, last_page = _last_checksums(out)
     publish(out / SCORES, table, last_table, notify)
     return publish(out / REPORT, page, last_page, notify)
 
 
+def _sealed(page: bytes) -> bytes:
+    return page + _SEAL % checksum(page).encode()
+
+
 def _last_checksums(out: Path) -> tuple[str, str]:
-    """Of the table and the page that we wrote there before. The page names its table's."""
+    """Of the table and the page that we wrote there before. The page names its table's and its own."""
     page = (out / REPORT).read_bytes() if (out / REPORT).is_file() else b""
     found = re.search(rb'<meta name="scores-sha256" content="(\w+)">', page)
-    return (found[1].decode(), checksum(page)) if found else ("", "")
+    is_unedited = page == _sealed(page[: -len(_sealed(b""))])
+    return found[1].decode() if found else "", checksum(page) if is_unedited else ""
 
 
 def _table(evaluation: Evaluation) -> bytes:

@@ -11,6 +11,8 @@ from .measures import BIASES, OVERLAPS, badness, digits, titles
 from .results import Results
 
 _FORM = re.compile(r"(?:(mean|worst|loss):)?([\w-]+)=(\d+\.?\d*|\.\d+)")
+_ROUNDING = 1e-9
+"""Sums of the same numbers in another order differ by less, and one voxel changes any measure by more."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,12 @@ class Tolerance:
 
     def allows(self, value: float) -> bool:
         if self.kind == "loss":
-            return value <= self.limit
-        return badness(self.measure, value) <= badness(self.measure, self.limit)
+            return value <= self.limit + _ROUNDING
+        return badness(self.measure, value) <= badness(self.measure, self.limit) + _ROUNDING
 
     def shown(self, value: float) -> str:
         """With as many decimals as it takes for the figure to bear out the outcome."""
-        texts = (f"{value:.{decimals}f}" for decimals in range(digits(self.measure), 17))
+        texts = (f"{value:z.{decimals}f}" for decimals in range(digits(self.measure), 17))
         return next((text for text in texts if self.allows(float(text)) == self.allows(value)), repr(value))
 
 

@@ -117,3 +117,12 @@ def test_a_duplicate_is_held_out_with_its_twin(small_atlas, tmp_path, monkeypatc
     )
     assert len(cross_validate(atlas, Settings("nlm")).scores) == 10
     assert sizes == [3, 4, 4, 4]
+
+
+def test_a_page_that_a_user_wrote_in_outlasts_overwrite(tmp_path):
+    notes, evaluations = [], [Evaluation([Score("nlm", "p1", "left", {"dice": dice})]) for dice in (0.7, 0.8)]
+    page = write_report(evaluations[0], tmp_path)
+    page.write_bytes(theirs := page.read_bytes().replace(b"<h1>", b"<h1>Signed: "))
+    write_report(evaluations[1], tmp_path, overwrite=True, notify=notes.append)
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("*-earlier-*")} == {"report-earlier-1.html": theirs}
+    assert (len(notes), b"Signed" in page.read_bytes()) == (1, False)

@@ -98,3 +98,14 @@ def test_a_bland_altman_plot_draws_each_gland_where_its_axes_say(tmp_path):
 def test_an_axis_holds_its_values_with_few_ticks(values):
     axis = Axis.holding(values)
     assert all(0 <= axis(value) <= 100 for value in values) and 2 <= len(axis.ticks) <= 9
+
+
+def test_rounding_fails_no_tolerance_and_shows_no_sign(tmp_path):
+    errors_gy = {"ours": 3e-14, "older": 0}
+    found = Evaluation(
+        [Score(name, "p", "left", {"dice": 1, "abs_dose_error_gy": gy}) for name, gy in errors_gy.items()],
+        folders={name: FolderFacts() for name in errors_gy},
+        tolerances=read_tolerances(["loss:abs_dose_error_gy=0", "worst:abs_dose_error_gy=0"], 2),
+    )
+    assert found.verdict.passed
+    assert ">-0.00" not in write_report(found, tmp_path).read_text(encoding="utf-8")
