@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from scipy import ndimage
 
+from ..errors import ParotidSegError
 from ..volume import Volume, bounding_box
 
 _SAMPLE_MM = 1.0
@@ -16,6 +17,11 @@ _EDGE_VOXELS = 0.501
 """The dose grid ends half a voxel beyond its outer points, but for rounding."""
 _CREDIBLE_GY = (-0.5, 200)
 """Room for a cubic resampling's undershoot, and for two full courses."""
+_HOTTEST_ML = 100
+"""Around an implant's sources, less than this gets more than a credible dose."""
+PEAK_GY = (5, 150)
+"""Between one fraction in Gy and one fraction in cGy. Nearly any course of the head and neck lies within."""
+_NO_GY = "in the gland are no dose in Gy"
 _NOTABLE_ZEROS = 0.01
 """The share of a gland that can lower its mean by some tenths of a gray."""
 
@@ -31,6 +37,11 @@ class GlandDose:
     dose_note: str = ""
     """Why there are no figures, or why to look twice at them. Fit to share."""
 
+    @property
+    def is_refused(self) -> bool:
+        """Whether the dose is at fault, and not only too small for the gland."""
+        return self.dose_note.endswith(_NO_GY)
+
 
 @dataclass(frozen=True, eq=False)
 class Dose:
@@ -40,6 +51,20 @@ class Dose:
     """Where planes are uneven, the rising places that they have along the grid's first axis."""
     notes: tuple[str, ...] = ()
     """What reading assumed or passed over. Fit to share."""
+
+    @property
+    def peak_gy(self) -> float:
+        return float(np.fmax.reduce(self.stored.array, axis=None)) * self.gy_per_unit
+
+    def checked(self, source: object) -> "Dose":
+        """A file may state its unit or its kind wrongly. Values that no plan gives are refused, and rare ones noted."""
+        if PEAK_GY[0] <= (peak_gy := self.peak_gy) <= PEAK_GY[1]:
+            return self
+        hot_ml = np.count_nonzero(self.stored.array > _CREDIBLE_GY[1] / self.gy_per_unit) * self.stored.grid.voxel_ml
+        if hot_ml > _HOTTEST_ML or not peak_gy > 0:
+            raise ParotidSegError(f"{source} peaks at {peak_gy:.5g} Gy, unlike a plan's total; check its unit")
+        doubt = f"the dose peaks at {peak_gy:.3g} Gy; check its unit, and that it is not one fraction's or one beam's"
+        return replace(self, notes=(*self.notes, doubt))
 
     def at(self, points: np.ndarray) -> np.ndarray:
         """Gray at world positions, interpolated linearly, and NaN outside the grid."""
@@ -62,7 +87,7 @@ class Dose:
         if outside := np.isnan(gy).mean():
             return GlandDose(dose_note=f"{_percent(outside)} of the gland lies outside the dose grid")
         if gy.min() < _CREDIBLE_GY[0] or np.median(gy) > _CREDIBLE_GY[1]:
-            return GlandDose(dose_note=f"values from {gy.min():.0f} to {gy.max():.0f} in the gland are no dose in Gy")
+            return GlandDose(dose_note=f"values from {gy.min():.0f} to {gy.max():.0f} {_NO_GY}")
         note = ""
         if (zeros := (gy == 0).mean()) >= _NOTABLE_ZEROS:
             note = f"{_percent(zeros)} of the gland has exactly 0 Gy; check that the dose was calculated there"

@@ -7,32 +7,38 @@ import numpy as np
 from ..errors import ParotidSegError
 from ..io.structures.names import words
 from ..volume import Volume
-from .distribution import Dose
+from .distribution import PEAK_GY, Dose
 
 _GY_PER_UNIT = {"gy": 1.0, "cgy": 0.01, "mgy": 0.001}
 _UNIT = re.compile(r"(?<![a-z])[cm]?gy(?![a-z])")
-_PEAK_GY = (5, 150)
-"""Between one fraction in Gy and one fraction in cGy. Any course of the head and neck lies within."""
 _HIGH_PEAK_GY = 95
 """Above one course's hot spot, and below that of a dose in percent."""
+_UNCOUNTED = r"(?<!\d )(?<!rapid )(?<!hyper )"
+"""`2arc_70Gy`, `7beams`, `35fx` and `RapidArc` describe a plan."""
+_SEVERAL = re.compile(rf"\b{_UNCOUNTED}(beam|field|arc|fraction)s\b")
 _NO_TOTAL = {
-    "relative|percent|pct|normali[sz]ed": "a relative dose",
-    r"beam|(?<!\d )(field|arc) \d+": "one beam's dose",  # but 2arc_70Gy is a plan
-    "fraction|session": "one fraction's dose",
+    "relative|rel|percent|pct|normali[sz]ed": "a relative dose",
+    rf"beam|{_UNCOUNTED}(field|arc) (?!(\d+ )?([cm] ?)?gy|sum|all)(\d+|[a-z]{{1,3}})": "one beam's dose",
+    rf"(per)?fraction|session|(1 |{_UNCOUNTED})fx": "one fraction's dose",
     "eqd|bed|effective": "an effective dose",
     "diff|difference|error|uncertainty": "a difference or an error",
 }
 
 
 def is_mask(values: np.ndarray) -> bool:
-    """As the isodose structures are, which planning systems name `Dose 50[Gy]`."""
+    """As the isodose structures are, which planning systems name `Dose 50[Gy]`. One above the peak is empty."""
     peak = values.max()
+    if peak == 0:
+        return values.dtype.kind != "f"
     return peak in (1, 255) and np.count_nonzero(values) == np.count_nonzero(values == peak)
 
 
 def why_no_total(name: str) -> str:
-    """What an image is, if its name says that it is no plan's total physical dose."""
-    spaced = " ".join(words(name))
+    """What an image is, if its name or a folder in it says that it is no plan's total physical dose."""
+    parts = re.sub(r"(?<!\d)%", " percent ", name).split("/")
+    spaced = " / ".join(" ".join(words(part)) for part in parts)
+    if {"total", "sum", "all"}.isdisjoint(words(parts[-1])):
+        spaced = _SEVERAL.sub(r"\1 1", spaced)  # What lies in `beams/` is one of them.
     return next((f"named as {what}" for sign, what in _NO_TOTAL.items() if re.search(rf"\b({sign})\b", spaced)), "")
 
 
@@ -45,10 +51,13 @@ def dose_of_image(volume: Volume, name: str, source: object) -> Dose:
         raise ParotidSegError(f"{source} is {what}; give the plan's total physical dose")
     # A number before the unit is the prescription, as in dose_70Gy, and says nothing of the values.
     units = set(_UNIT.findall(re.sub(r"\d ?[cm]?gy", "", name.lower())))
+    peak = Dose(volume).peak_gy
     if len(units) == 1:
-        return Dose(volume, _GY_PER_UNIT[units.pop()])
-    peak = float(np.fmax.reduce(values, axis=None))
-    if not _PEAK_GY[0] <= peak <= _PEAK_GY[1]:
+        dose = Dose(volume, _GY_PER_UNIT[units.pop()])
+        if dose.gy_per_unit != 1 and peak <= PEAK_GY[1]:
+            raise ParotidSegError(f"{source} peaks at {peak:.5g}, too low for the unit in its name; check that unit")
+        return dose.checked(source)
+    if not PEAK_GY[0] <= peak <= PEAK_GY[1]:
         raise ParotidSegError(
             f"{source} peaks at {peak:.5g}, unlike a plan's total in Gy; "
             "if it is the total, end its name with the unit: _Gy, _cGy or _mGy"

@@ -31,6 +31,7 @@ _TERMS = {
     ),
 }
 """For each attribute, the values that are read, and words for the others that a shared report may show."""
+_ONE_BEAM = "the RTDOSE is marked as a plan's total, and refers to one beam; check that the plan has no other"
 
 
 def dose_headers(headers: list[DicomFile]) -> list[DicomFile]:
@@ -86,7 +87,16 @@ def read_rtdose(file: DicomFile) -> Dose:
     check_geometry(grid := Grid(frames.shape, index_to_lps), path)
     places = (heights_mm - heights_mm[0]) / spacing_mm
     is_even = np.allclose(places, np.arange(len(places)), rtol=0, atol=1e-3)
-    return Dose(Volume(frames, grid), float(scaling[0]), None if is_even else places)
+    notes = (_ONE_BEAM,) if _count_beams(file) == 1 else ()
+    return Dose(Volume(frames, grid), float(scaling[0]), None if is_even else places, notes).checked(path)
+
+
+def _count_beams(file: DicomFile) -> int:
+    """The standard lists beams only in a partial dose, but some planning systems list all of a plan's in its total."""
+    with parsing(file.path):
+        plans = file.header.get("ReferencedRTPlanSequence") or []
+        groups = (group for plan in plans for group in plan.get("ReferencedFractionGroupSequence") or [])
+        return sum(len(group.get("ReferencedBeamSequence") or []) for group in groups)
 
 
 def _is_elsewhere(file: DicomFile, frame_uid: str | None) -> bool:

@@ -175,3 +175,14 @@ def test_the_mean_is_plastimatchs_on_a_dose_that_it_wrote(ct, masks, needs, tmp_
         ours = dose.of_gland(Volume.of_image(mask)).mean_dose_gy
         assert theirs > 10
         assert ours == pytest.approx(theirs, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    ("fraction", "beams", "words"), [(1, 2, []), (1, 1, ["refers to one beam"]), (1 / 35, 0, ["not one fraction's"])]
+)
+def test_a_total_that_looks_like_a_part_is_measured_with_a_note(fraction, beams, words, planned, tmp_path):
+    group = dataset(ReferencedBeamSequence=[dataset(ReferencedBeamNumber=number) for number in range(beams)])
+    plan = dataset(ReferencedSOPInstanceUID="1.2.3", ReferencedFractionGroupSequence=[group])
+    write_rtdose(tmp_path / "RD.dcm", planned[1], share(fraction), ReferencedRTPlanSequence=[plan])
+    notes = read_dose(tmp_path / "RD.dcm", planned[0]).notes
+    assert all(one in note for one, note in zip(words, notes, strict=True))
