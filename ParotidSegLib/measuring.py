@@ -10,7 +10,6 @@ from .atlas.checks import anatomy_faults, size_fault, volume_ml, without_strays
 from .atlas.folder import AtlasCase, list_atlas
 from .atlas.reading import read_case
 from .dose.case import measure_doses
-from .dose.choice import doses_by_case
 from .dose.distribution import GlandDose
 from .files import check_output
 from .io.zips import close_archives
@@ -59,14 +58,14 @@ def measure(
     progress: Progress = silent,
     notify: Notify = warnings.warn,
 ) -> list[Measure]:
-    """A row a gland, by case. A bad case is a row too. `notify` is told of what belongs to no case.
+    """A row a gland, by case. A bad case or file is a row too. `notify` is told of what belongs to no case.
 
     `doses` is a folder of doses that are named after the cases, to use in place of their own.
     """
     listing = list_atlas(Path(folder).absolute(), names)
-    cases = {case.name: case for case in listing.cases}
     if doses is not None:
-        cases = {name: replace(cases[name], doses=own) for name, own in doses_by_case(cases, Path(doses)).items()}
+        listing.use_doses(Path(doses), notify)
+    cases = {case.name: case for case in listing.cases}
     for line in listing.passed_over:
         notify(line)
     outcomes: Iterable[tuple[str, list[Measure] | None]] = ((name, _rows(case)) for name, case in cases.items())
@@ -77,7 +76,8 @@ def measure(
     for name, rows in outcomes:
         done[name] = rows or [Measure(name, status=FAILED, message=CRASHED, details=CRASHED)]
         progress(len(done) / len(cases), step)
-    return [row for name in cases for row in done[name]]
+    lost = (Measure(one.name, status=FAILED, message=one.reason, details=one.details) for one in listing.unreadable)
+    return [*(row for name in cases for row in done[name]), *lost]
 
 
 def write_measures(
@@ -105,7 +105,7 @@ def _measured(case: AtlasCase) -> list[Measure]:
     faults, unchecked = anatomy_faults(content)
     faults |= content.faults
     masks = {side: mask for side, mask in content.glands.items() if side not in faults}
-    doses = measure_doses(case.doses, scan, masks, case.source or case.path)
+    doses = measure_doses(partial(case.dose, scan), masks)
     of_case += [*scan.notes, *doses.notes]
     of_case += [f"no {side.word} gland was measured" for side in Side if side not in content.glands]
     rows = []
@@ -114,10 +114,10 @@ def _measured(case: AtlasCase) -> list[Measure]:
         if side in faults:
             rows.append(_saying(case, replace(row, status=LEFT_OUT), [faults[side]]))
             continue
-        figures = asdict(doses.glands.get(side, GlandDose()))
+        figures = asdict(dose := doses.glands.get(side, GlandDose()))
         notes = [figures.pop("dose_note"), size_fault(side, mask), without_strays(side, mask)[1], unchecked.get(side)]
         mean_hu = float(scan.volume.resampled(mask.grid, order=0)[mask.array > 0].mean())
-        status = DOSE_REFUSED if doses.refused else NO_DOSE if figures["mean_dose_gy"] is None else OK
+        status = DOSE_REFUSED if doses.refused or dose.is_refused else NO_DOSE if dose.mean_dose_gy is None else OK
         row = replace(row, volume_ml=volume_ml(mask), mean_hu=mean_hu, status=status, **figures)
         rows.append(_saying(case, row, [*notes, *of_case]))
     return rows

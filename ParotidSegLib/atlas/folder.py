@@ -1,23 +1,37 @@
 """Finding the cases of an atlas folder, and what belongs to none, without reading the scans."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import ParotidSegError
-from ..io.file_roles import doses_beside, holds_labels, is_contours, is_only_contours, side_by_side, suggests_contours
+from ..io.file_roles import (
+    doses_beside,
+    holds_labels,
+    is_contours,
+    is_only_contours,
+    prefixes,
+    side_by_side,
+    suggests_contours,
+)
 from ..io.images.image_file import with_voxel_files
 from ..io.listing import entries, files_under, image_extension, is_document, stem, unique_names
-from ..io.scan import dicom_headers
+from ..io.scan import Scan, dicom_headers
+from ..io.structures.names import folded
 from ..io.structures.names_file import NAMES_FILE, Instructions, is_like_names_file, names_file, read_instructions
 from ..io.tree import Tree
 from ..io.zips import is_zip
+from ..privacy import shareable
+from ..progress import Notify
 from ..sides import Side
 from . import nnunet
 from .series import AtlasSeries
 
 if TYPE_CHECKING:
+    from ..dose.distribution import Dose
     from ..io.dicom.discovery import Series
 
 
@@ -43,6 +57,35 @@ class AtlasCase:
     """The neutral name of that series, which is the same in every tree."""
     source: Path | None = None
     """Where a case with a neutral name lies. It may name the patient."""
+    dose_fault: str = ""
+    """Why none of `doses` can be taken for its total."""
+    dose_folder: Path | None = None
+    """Where `doses` lie, if they were given apart."""
+
+    @property
+    def aliases(self) -> list[str]:
+        """What the user's files for it may be named after, the longest first. They may name the patient."""
+        names = [self.name, *(prefixes(self.path) if self.path.is_file() else ())]
+        if self.source:
+            home = next((one for one in self.source.parents if one.parent == self.path.parent != one), self.source)
+            names.append(home.stem if is_zip(home) else home.name)
+        return sorted(filter(None, names), key=len, reverse=True)
+
+    def dose(self, scan: Scan) -> "Dose | None":
+        from ..dose.choice import choose_dose
+
+        folder = self.dose_folder or self.source or self.path
+        return choose_dose(self.doses, scan, folder, self.aliases, self.dose_fault)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A file of no case, which may hold one. Its name is neutral, since the file's may be a patient's."""
+
+    name: str
+    reason: str
+    """Fit to share."""
+    details: str
 
 
 @dataclass
@@ -50,6 +93,26 @@ class Listing:
     cases: list[AtlasCase] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
     """A line for each thing that is not used, with the reason."""
+    unreadable: list[Unreadable] = field(default_factory=list)
+    """Each has a line in `passed_over` too."""
+
+    def use_doses(self, folder: Path, notify: Notify) -> None:
+        """Give the cases the doses that are named after them there, in place of their own."""
+        from ..dose.choice import doses_by_case
+
+        found = doses_by_case(cases_by_alias(self.cases), folder, notify)
+        self.cases = [
+            replace(one, doses=found.get(one.name, ()), dose_fault="", dose_folder=folder) for one in self.cases
+        ]
+
+
+def cases_by_alias(cases: Sequence[AtlasCase]) -> dict[str, set[str]]:
+    """The names of the cases that each folded name may stand for. A case's own name stands for it alone."""
+    owners = defaultdict(set)
+    for case in cases:
+        for alias in case.aliases:
+            owners[folded(alias)].add(case.name)
+    return {**owners, **{folded(case.name): {case.name} for case in cases}}
 
 
 def find_cases(folder: Path, names: Mapping[Side, str] | None = None, reviewed: bool = False) -> list[AtlasCase]:
@@ -94,6 +157,7 @@ def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False)
     if has_one_scan and all(path in groups or is_only_contours(path) for path in images):
         lister = _Lister(tree)  # The folder is itself a case: no contours are named after some other scan.
         lister.add_folder_case(folder, files_under(folder), given, whole_tree=True)
+        lister.pass_over_unreadable()
         return lister.listing()
     legend = list(filter(nnunet.is_description, files))
     for image, companions in groups.items():
@@ -101,9 +165,11 @@ def list_folder(folder: Path, names: Mapping[Side, str], reviewed: bool = False)
     if dicom:
         lister.add_folder_case(folder, dicom, given)
     lister.add_homeless(given)
-    used = {names_file(files), *(path for case in lister.cases for path in (*case.files, *case.doses))}
+    used = {names_file(files), *(path for case in lister.cases for path in case.files)}
+    used.update(with_voxel_files([path for case in lister.cases for path in case.doses]))
     lister.pass_over_files([path for path in files if path in tree.not_dicom and path not in used])
     lister.pass_over_dicom()
+    lister.pass_over_unreadable()
     return lister.listing()
 
 
@@ -113,11 +179,18 @@ class _Lister:
         self._given: dict[Path, Instructions] = {}
         self.cases: list[AtlasCase] = []
         self._passed_over: list[str] = []
+        self._unreadable: dict[Path, str] = {}
 
     def listing(self) -> Listing:
         choices = [(case.name, case.path.name if case.path.is_file() else case.name) for case in self.cases]
-        cases = (replace(case, name=name) for case, name in zip(self.cases, unique_names(choices), strict=True))
-        return Listing(sorted(cases, key=lambda case: case.name), self._passed_over)
+        names = unique_names(choices)
+        cases = (replace(case, name=name) for case, name in zip(self.cases, names, strict=True))
+        free = (name for number in count(1) if (name := f"item-{number}") not in names)
+        unreadable = [
+            Unreadable(next(free), shareable(fault, path, is_named=False), fault)
+            for path, fault in self._unreadable.items()
+        ]
+        return Listing(sorted(cases, key=lambda case: case.name), self._passed_over, unreadable)
 
     def add(self, name: str, files: list[Path], given: Instructions, path: Path, doses: tuple[Path, ...] = ()) -> None:
         self.cases.append(AtlasCase(name, tuple(with_voxel_files(files)), given.names, path, given.reviewed, doses))
@@ -125,11 +198,15 @@ class _Lister:
     def add_homeless(self, given: Instructions) -> None:
         for scan in self.series.homeless:
             own = next((self._given[home] for home in scan.homes if home in self._given), given)
-            self.add(scan.name, [*scan.files, *scan.contours], own, scan.first.path.parent, tuple(scan.doses))
+            self.add(
+                scan.name, [*scan.files, *scan.contours], own, scan.first.path.parent, self._tree.doses(None, scan)
+            )
             self._set_series(scan, scan.files, is_neutral=True)
 
     def _set_series(self, scan: "Series", files: list[Path], *, is_neutral: bool) -> None:
-        case = replace(self.cases[-1], series_files=tuple(files), series=scan.name)
+        case = replace(
+            self.cases[-1], series_files=tuple(files), series=scan.name, dose_fault=self._tree.dose_fault(scan)
+        )
         neutral = replace(case, name=scan.name, path=self._atlas / scan.name, source=case.path)
         self.cases[-1] = neutral if is_neutral else case
 
@@ -140,12 +217,19 @@ class _Lister:
         for series in tree.every_series:
             if series.name not in cases and (series.first.path not in used or not series.why_no_scan):
                 self._pass_over(series.first.path, f"with the rest of its series, {series.why_no_scan or _NO_CONTOURS}")
-        for path, reason in (tree.orphans | tree.faults).items():
-            if path not in used:
-                self._pass_over(path, reason)
+        for path in (path for path in tree.orphans if path not in used and path not in tree.cut_short):
+            self._pass_over(path, tree.orphans[path])
         for archive in filter(is_zip, tree.files):
-            if count := sum(path in tree.not_dicom and not is_document(path) for path in tree.files[archive]):
-                self._pass_over(archive, f"{count} of its files, since only DICOM is read inside a zip file")
+            if unread := sum(path in tree.not_dicom and not is_document(path) for path in tree.files[archive]):
+                self._pass_over(archive, f"{unread} of its files, since only DICOM is read inside a zip file")
+
+    def pass_over_unreadable(self) -> None:
+        """A case says so itself if one of its files cannot be read, but it never opens a zip file."""
+        used = {path for case in self.cases for path in (*case.files, *case.doses) if not is_zip(path)}
+        for path, fault in (self._tree.faults | self._tree.cut_short).items():
+            if path not in used:
+                self._unreadable[path] = fault
+                self._pass_over(path, fault)
 
     def add_sub_folder(self, folder: Path, given: Instructions) -> None:
         own = entries(folder)[0]

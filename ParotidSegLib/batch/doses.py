@@ -3,11 +3,14 @@
 import hashlib
 import os
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from ..atlas.admission import admit
 from ..dose.case import measure_doses
+from ..dose.choice import choose_dose
 from ..errors import ParotidSegError
+from ..io.images.image_file import with_voxel_files
 from ..io.listing import SEGMENTATION, image_extension
 from ..io.provenance import Origin
 from ..io.scan import Scan
@@ -19,17 +22,18 @@ from .source import Case
 
 
 def dose_key(files: Sequence[Path], labels: Path) -> str:
-    """A digest of all that the figures depend on, or "" without a dose. An image's name may give its unit."""
+    """A digest of all that the figures depend on, or "" without a dose. An image's path may give its unit."""
     if not files:
         return ""
-    names = sorted(os.fsencode(path.name) for path in files if image_extension(path))
-    return hashlib.sha256(f"{digest_of_set(files)} {digest_of([labels])} {names}".encode()).hexdigest()
+    names = sorted(os.fsencode(path) for path in files if image_extension(path))
+    parts = [path for path in with_voxel_files(list(files)) if path.exists()]  # Reading reports one that is absent.
+    return hashlib.sha256(f"{digest_of_set(parts)} {digest_of([labels])} {names}".encode()).hexdigest()
 
 
 def doses_of_masks(
     case: Case, scan: Scan, masks: Mapping[Side, Volume], key: str, share: Callable[[str], str], *notes: str
 ) -> Doses:
-    found = measure_doses(case.doses, scan, masks, case.path)
+    found = measure_doses(partial(choose_dose, case.doses, scan, case.path), masks)
     of_glands = [f"{side.word} gland: {dose.dose_note}" for side, dose in found.glands.items() if dose.dose_note]
     said = [*map(share, found.notes), *(notes if found.glands else ()), *of_glands]
     return Doses(key, {side.word: dose for side, dose in found.glands.items()}, said)

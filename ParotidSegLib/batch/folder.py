@@ -54,10 +54,10 @@ def list_batch(folder: Path, out: Path | None = None, earlier_names: Mapping[str
     `earlier_names` has the case that each series was in earlier batches, by its neutral name.
     """
     tree = Tree(folder, [out] if out else [])
-    images = [path for path in tree.files[folder] if image_extension(path) and not is_contours(path)]
+    images = list(filter(image_extension, tree.files[folder]))
     doses = doses_beside(images)
     used = {dose for own in doses.values() for dose in own}
-    paths = [path for path in images if path not in used]
+    paths = [path for path in images if path not in used and not is_contours(path)]
     paths += [home for home in tree.folders if home not in tree.scans_in and _holds_image(tree.files[home])]
     names = Names(tree, paths, out, earlier_names or {})
     cases = [_image_case(tree, path, names, doses.get(path, [])) for path in paths]
@@ -99,12 +99,14 @@ def _series_case(tree: Tree, scan: "Series", names: Names, near_damage: set[Path
         notes.append("a damaged file lies beside its slices, and may be one of them")
     if name not in names.neutral and names.gives_away(name):
         notes.append("its name may identify a patient, and is kept from an earlier batch")
+    if dose_fault := tree.dose_fault(scan):
+        notes.append(f"no dose was measured: {dose_fault}")
     return Case(
         name,
         own or files[0],
         tuple(files),
         tuple(scan.contours),
-        tree.doses(own, scan),
+        () if dose_fault else tree.doses(own, scan),
         _facts(scan),
         tuple(notes),
         name in names.neutral,

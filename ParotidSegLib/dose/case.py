@@ -1,15 +1,12 @@
 """What the glands of one case receive. A dose that cannot be used leaves the case's other results standing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from ..errors import ParotidSegError
-from ..io.scan import Scan
 from ..sides import Side
 from ..volume import Volume
-from .choice import choose_dose
-from .distribution import GlandDose
+from .distribution import Dose, GlandDose
 
 
 @dataclass(frozen=True)
@@ -21,9 +18,9 @@ class CaseDoses:
     refused: bool = False
 
 
-def measure_doses(files: Sequence[Path], scan: Scan, masks: Mapping[Side, Volume], case: Path) -> CaseDoses:
+def measure_doses(choose: Callable[[], Dose | None], masks: Mapping[Side, Volume]) -> CaseDoses:
     try:
-        dose = choose_dose(files, scan, case)
+        dose = choose()
     except ParotidSegError as error:
         return CaseDoses(notes=(f"no dose was measured: {error}",), refused=True)
     return CaseDoses({side: dose.of_gland(mask) for side, mask in masks.items()}, dose.notes) if dose else CaseDoses()

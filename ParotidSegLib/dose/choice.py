@@ -1,8 +1,7 @@
 """The one dose of a case, among its files."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,17 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ParotidSegError
-from ..io.file_roles import after_prefix, prefixes
-from ..io.images.image_file import read_volume
-from ..io.listing import entries, files_under, image_extension, is_dicom, stem
+from ..io.file_roles import after_prefix, doses_by_owner, is_no_dose, prefixes
+from ..io.images.image_file import read_volume, with_voxel_files
+from ..io.listing import entries, files_under, image_extension, is_dicom, is_document, stem
 from ..io.scan import Scan, dicom_headers
-from ..io.structures.names import folded
+from ..progress import Notify
 from . import image
 from .distribution import Dose
 
 _SAME_GY = 0.05
 """Rounding in a conversion. Two plans differ by more somewhere."""
-_DOSE_ENDING = re.compile(r"(?i)([-_. ](rt)?dose)?([-_. ][cm]?gy)?$")
 _REMEDY = "give the plan's total physical dose in Gy"
 
 
@@ -32,32 +30,40 @@ class _Candidate:
     plans: frozenset[str] = frozenset()
 
 
-def doses_by_case(names: Iterable[str], folder: Path) -> dict[str, tuple[Path, ...]]:
-    """From a folder of doses, each case's: `p1.nrrd`, `p1.dcm`, `p1_dose.nrrd`, `p1_cGy.nrrd`, or what is in `p1/`."""
+def doses_by_case(owners: Mapping[str, Collection[str]], folder: Path, notify: Notify) -> dict[str, tuple[Path, ...]]:
+    """From a folder of doses, those of each case that has any: `p1.nrrd`, `p1_boost.dcm`, or what is in `p1/`.
+
+    `owners` has the cases by the folded names that they go by. `notify` is told of what is left over.
+    """
     files, folders = entries(folder)
-    named: dict[str, list[Path]] = defaultdict(list)
-    for path in folders:
-        named[folded(path.name)] += files_under(path)
-    for path in files:
-        whole = stem(path) if image_extension(path) else path.stem
-        for name in {whole, _DOSE_ENDING.sub("", whole)}:
-            named[folded(name)].append(path)
-    found = {name: tuple(filter(_may_be_dose, named[folded(name)])) for name in names}
-    if not any(found.values()):
+    inside = {path: files_under(path) for path in folders} | {path: [path] for path in files}
+    doses = {entry: own for entry, paths in inside.items() if (own := list(filter(_may_be_dose, paths)))}
+    found = {
+        name: tuple(path for entry in own for path in doses[entry])
+        for name, own in doses_by_owner(doses, owners).items()
+    }
+    if not found:
         raise ParotidSegError(f"no dose in {folder} is named after a case, as p1.nrrd is after p1")
+    used = set(with_voxel_files([path for own in found.values() for path in own]))
+    for path in (path for paths in inside.values() for path in paths if path not in used and not is_document(path)):
+        notify(f"passed over {path}: it is not an RTDOSE or dose image that is named after one case")
     return found
 
 
-def choose_dose(files: Sequence[Path], scan: Scan, case: Path = Path()) -> Dose | None:
+def choose_dose(
+    files: Sequence[Path], scan: Scan, case: Path | None = None, names: Sequence[str] = (), fault: str = ""
+) -> Dose | None:
     """The plan's total among images that are named as doses and DICOM files of any kind. None if there is none.
 
-    Doses that give no total, or more than one, are a fault. `case` is its folder or its scan, after which an image may
-    be named.
+    Doses that give no total, or more than one, are a fault, as is any `fault` from finding them. `case` is its scan, or
+    the folder that holds them. An image may be named after that, or by the case's other `names`.
     """
+    if fault:
+        raise ParotidSegError(fault)
     files = [path for path in files if path not in scan.files]
     candidates = _dicom_candidates(files, scan)
     for path in filter(image_extension, files):
-        name, volume = _own_name(path, case), read_volume(path)
+        name, volume = _own_name(path, case, names), read_volume(path)
         if not image.is_mask(volume.array):
             read = partial(image.dose_of_image, volume, name, path)
             candidates.append(_Candidate(path, image.why_no_total(name), read))
@@ -108,7 +114,7 @@ def _counted(kinds: Iterable[str]) -> str:
 
 
 def _may_be_dose(path: Path) -> bool:
-    return bool(image_extension(path)) or is_dicom(path)
+    return not is_no_dose(path, path.name) if image_extension(path) else is_dicom(path)
 
 
 def _dicom_candidates(files: Sequence[Path], scan: Scan) -> list[_Candidate]:
@@ -131,9 +137,12 @@ def _frame_uid(scan: Scan) -> str | None:
     return scan.series.frame_uid if scan.series else None
 
 
-def _own_name(path: Path, case: Path) -> str:
-    rest = after_prefix(path, prefixes(case))
-    return stem(path) if rest is None else rest
+def _own_name(path: Path, case: Path | None, names: Sequence[str]) -> str:
+    """With its folders inside the case, as in `beams/dose_1`, and without the case's name, which says nothing of it."""
+    parts = path.relative_to(case).parts if case and case in path.parents else [path.name]
+    starts = [*names, *(prefixes(case) if case else ())]
+    rests = {part: after_prefix(part, starts) for part in map(Path, parts)}
+    return "/".join(stem(part) if rest is None else rest for part, rest in rests.items())
 
 
 def _is_copy(copy: Dose, original: Dose) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,13 +11,13 @@ from ..alignment.region import rough_regions
 from ..alignment.template import shipped_template
 from ..atlas import nnunet
 from ..atlas.checks import anatomy_fault
-from ..atlas.folder import AtlasCase
+from ..atlas.folder import AtlasCase, cases_by_alias
 from ..atlas.reading import image_structures
 from ..batch.record import EARLIER, OTHER_SCAN, Record
 from ..batch.register import Register
 from ..errors import ParotidSegError
 from ..io.digests import scan_digest
-from ..io.file_roles import after_prefix, holds_labels, is_other_modality, prefixes, suggests_contours
+from ..io.file_roles import after_prefix, holds_labels, is_other_modality, says_only_contours
 from ..io.listing import entries, image_extension, stem
 from ..io.scan import Scan, dicom_headers, scan_among
 from ..io.structures.choice import choose_glands, inventory
@@ -56,14 +56,22 @@ class ContourFolder:
     def __init__(self, folder: Path, cases: Sequence[AtlasCase]) -> None:
         if not folder.is_dir():
             raise ParotidSegError(f"the contours {folder} are not a folder; check the path")
+        homes = {path.parent for case in cases for path in case.files}
+        if any(home.resolve().is_relative_to(folder.resolve()) for home in homes):
+            raise ParotidSegError(
+                f"the contours {folder} hold the cases' own files, which would be scored against themselves; "
+                "give a folder apart from the cases"
+            )
         self.folder = folder
+        self.first_fault = ""
+        """Why the first contours that belong to a case could not be used."""
         loose = entries(folder)[0]
         self._given = read_instructions(names_file(loose), Instructions())
         self._legend = list(filter(nnunet.is_description, loose))
         tree = Tree(folder)
         files = [path for path in tree.home if not _is_set_aside(path.relative_to(folder))]
         files = [path for path in files if not (isinstance(path, Member) and path in tree.not_dicom)]
-        self._by_case = _by_case(folder, files, cases)
+        self._by_case = _by_case(folder, files, cases, self._given.names.values())
         no_contours = {*tree.not_dicom, *tree.faults, *(path for one in tree.every_series for path in one.files)}
         self._dicom_contours = _contour_files([path for path in files if path not in no_contours])
         self._candidates = {*filter(image_extension, files), *tree.faults, *(one.path for one in self._dicom_contours)}
@@ -85,6 +93,8 @@ class ContourFolder:
         except ParotidSegError as error:
             contours = Contours(missing=dict.fromkeys(Side, str(error)))
         contours.files = files
+        if files and contours.missing and not self.first_fault:
+            self.first_fault = f"in {case.name}, {next(iter(contours.missing.values()))}"
         return contours
 
     def _choose(self, case: AtlasCase, scan: Scan, named: list[Path], files: list[Path]) -> Contours:
@@ -95,7 +105,9 @@ class ContourFolder:
         if images or not scan.series:  # or the UIDs say whose they are
             _refuse_another_scan(named, scan, self.folder)
         legend = list(filter(nnunet.is_description, own)) or self._legend
-        structures = image_structures(AtlasCase(case.name, (*images, *legend), names, self.folder), scan)
+        source = Path(next((alias for alias in case.aliases if alias != case.name), case.name))
+        theirs = AtlasCase(case.name, (*images, *legend), names, self.folder, source=source)
+        structures = image_structures(theirs, scan)
         if headers:
             from ..io.dicom.structures import dicom_structures
 
@@ -133,31 +145,31 @@ def _is_set_aside(path: Path) -> bool:
     return any(_SET_ASIDE.fullmatch(part) for part in path.parts[1:-1])
 
 
-def _by_case(folder: Path, files: Sequence[Path], cases: Sequence[AtlasCase]) -> dict[str, list[Path]]:
+def _by_case(
+    folder: Path, files: Sequence[Path], cases: Sequence[AtlasCase], structures: Collection[str]
+) -> dict[str, list[Path]]:
     """The files that are named after each case, or lie in a sub-folder that is. A name that fits two fits none."""
-    owners = defaultdict(set)
-    for case in cases:
-        for name in (case.name, *(prefixes(case.path) if case.path.is_file() else ())):
-            owners[folded(name)].add(case.name)
+    owners = cases_by_alias(cases)
     in_batch = Register.read(folder).cases  # A batch may have another name for a DICOM series than an atlas has.
     exact = {case.name: {case.name} for case in cases}
     exact |= {in_batch[case.series]: {case.name} for case in cases if case.series in in_batch}
     found = defaultdict(list)
     for path in files:
         entry, *inside = path.relative_to(folder).parts
-        for name in [entry] if inside else _case_names(path):
+        for name in [entry] if inside else _case_names(path, structures):
             if len(owner := exact.get(name) or owners.get(folded(name), set())) == 1:
                 found[min(owner)].append(path)
                 break
     return found
 
 
-def _case_names(path: Path) -> list[str]:
-    """For `p1_Parotid_L.nrrd`, `p1_Parotid_L` and `p1`. A number after a name makes it another case's."""
+def _case_names(path: Path, structures: Collection[str]) -> list[str]:
+    """For `p1_Parotid_L.nrrd`, `p1_Parotid_L` and `p1`. The rest must say only what it holds, or be in `structures`."""
     name = stem(path) if image_extension(path) else path.stem
     starts = [name[: found.start()] for found in re.finditer(r"[\W_]", name)][::-1]
     rests = {start: after_prefix(path, [start]) or "" for start in starts}
-    return [name, *(start for start, rest in rests.items() if suggests_contours(rest) and not rest[0].isdigit())]
+    known = {folded(one.rpartition(":")[0] or one) for one in structures}
+    return [name, *(start for start, rest in rests.items() if says_only_contours(rest) or folded(rest) in known)]
 
 
 def _refuse_another_scan(files: Sequence[Path], scan: Scan, folder: Path) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from ..atlas.folder import AtlasCase
-from ..dose.choice import choose_dose
 from ..errors import ParotidSegError
 from ..io.scan import Scan
 from ..privacy import shareable
@@ -18,7 +17,7 @@ class CaseDose:
     def __init__(self, case: AtlasCase, scan: Scan, references: Mapping[Side, Volume], notify: Notify) -> None:
         self._dose, notes = None, []
         try:
-            self._dose = choose_dose(case.doses, scan, case.path)
+            self._dose = case.dose(scan)
         except ParotidSegError as error:
             notes.append(f"not used: {error}")
         self._references = {side: self._dose.of_gland(mask) for side, mask in references.items()} if self._dose else {}

@@ -30,6 +30,7 @@ class Unscored:
     side: str
     reason: str
     setting: str = ""
+    is_unreadable: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,11 @@ import math
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..atlas.checks import read_references
 from ..atlas.folder import AtlasCase, list_atlas
-from ..dose.choice import doses_by_case
 from ..errors import ParotidSegError, UsageError
 from ..io.digests import contour_digest, scan_digest
 from ..io.listing import unique_names
@@ -68,15 +67,15 @@ class Evaluation(Results):
         Returns the scan, if any of it was scored.
         """
 
-        def leave_out(side: str, reasons: Sequence[str]) -> None:
+        def leave_out(side: str, reasons: Sequence[str], *, is_unreadable: bool = False) -> None:
             notify(f"not scored: {case.name}{side and f', {side} gland'}: {'; '.join(reasons)}")
             shared = (shareable(reason, case.path, case.files) for reason in reasons)
-            self.unscored.append(Unscored(case.name, side, "; ".join(shared)))
+            self.unscored.append(Unscored(case.name, side, "; ".join(shared), is_unreadable=is_unreadable))
 
         try:
             content = read_references(case)
         except ParotidSegError as error:
-            leave_out("", [f"unreadable: {error}"])
+            leave_out("", [f"unreadable: {error}"], is_unreadable=True)
             return None
         if not content.glands:
             leave_out("", content.problems)
@@ -169,20 +168,24 @@ def evaluate(
     limits = read_tolerances([tolerances] if isinstance(tolerances, str) else tolerances, len(models) + len(paths))
     listing = list_atlas(Path(folder), names, reviewed=reviewed)
     if doses is not None:
-        found = doses_by_case([case.name for case in listing.cases], Path(doses))
-        listing.cases = [replace(case, doses=found[case.name]) for case in listing.cases]
+        listing.use_doses(Path(doses), notify)
     labels = iter(unique_names([*zip(models, models, strict=True), *map(path_names, paths)]))
     models = {next(labels): one for one in models.values()}
     folders = {next(labels): ContourFolder(path, listing.cases) for path in paths}
     evaluation = Evaluation(
         models=models,
         folders={name: FolderFacts() for name in folders},
-        passed_over=len(listing.passed_over),
+        unscored=[
+            Unscored(one.name, "", f"unreadable: {one.reason}", is_unreadable=True) for one in listing.unreadable
+        ],
+        passed_over=len(listing.passed_over) - len(listing.unreadable),
         surface_mm=surface_mm,
         tolerances=limits,
     )
     for line in listing.passed_over:
         notify(line)
+    for lost in listing.unreadable:
+        notify(f"not scored: {lost.name}: {lost.details}")
     patients = Patients()
     for case in each(listing.cases, progress, "Scoring the cases"):
         if scan := evaluation.add_case(case, models, notify, folders):
@@ -195,10 +198,8 @@ def evaluate(
         if entries := ", ".join(dict.fromkeys(path.relative_to(one.folder).parts[0] for path in unmatched)):
             notify(f"passed over in {name}, as of no case that was scored: {entries}")
         if not evaluation.values(name):
-            raise ParotidSegError(
-                f"{one.folder} has no usable contours for any case of {folder}; "
-                "name each sub-folder or file after its case"
-            )
+            remedy = one.first_fault or "name each sub-folder or file after its case"
+            raise ParotidSegError(f"{one.folder} has no usable contours for any case of {folder}; {remedy}")
     return evaluation
 
 

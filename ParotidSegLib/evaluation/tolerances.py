@@ -91,6 +91,8 @@ def judge(results: Results, tolerances: Sequence[Tolerance]) -> Verdict:
     for setting in results.judged:
         lost = len(results.glands) - len(results.values(setting)) + results.failures(setting)
         checks.append(Check(setting, "Glands that failed or are missing", "0", str(lost), "fail" if lost else "pass"))
+        if unreadable := sum(one.is_unreadable for one in results.unscored):
+            checks.append(Check(setting, "Cases or files that could not be read", "0", str(unreadable), "fail"))
         for tolerance in tolerances:
             if tolerance.kind != "loss":
                 checks.append(_check(results, tolerance, setting))

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,10 +18,12 @@ from .structures.names import folded, match_side, mentions_gland, words
 _LABEL_WORDS = {"label", "labels", "labelmap", "seg", "segmentation", "segmentations", "gt", "parotidseg"}
 _MASK_WORDS = _LABEL_WORDS | {"mask", "masks", "structure", "structures", "contours", "oar", "roi", "rois"}
 _DOSE_WORDS = {"dose", "doses", "rtdose"}
-_DOSE_ENDING = re.compile(r"(?i)(rt)?dose([-_. ][cm]?gy)?")
+_NUMBER = re.compile(r"(?i)\d++(?![\d.]* ?[cm]?gy)")
+_SCAN_WORDS = {"ct", "img", "image"}
 _OTHER_IMAGE_WORDS = _DOSE_WORDS | {"mr", "mri", "pet"}
 _MOST_LARGE_LABELS = 32
 """An image with more values than this, and some over 255, may be a CT that is stored with an offset."""
+_Owner = TypeVar("_Owner")
 
 
 def is_label_name(name: str) -> bool:
@@ -33,11 +36,19 @@ def is_other_modality(name: str) -> bool:
 
 
 def is_named_dose(path: Path, case: Path | None = None) -> bool:
-    """Whether an image's name, or its folder inside a case, says "dose", and not as that of a dose's mask does."""
+    """Whether an image's name, or its folder inside a case, says "dose", and it is no dose's mask."""
     if not image_extension(path):
         return False
     name = str(path.relative_to(case)).removeprefix(case.name) if case else path.name
-    return not (_DOSE_WORDS.isdisjoint(words(name)) or suggests_contours(name))
+    return not (_DOSE_WORDS.isdisjoint(words(name)) or is_no_dose(path, name))
+
+
+def is_no_dose(image: Path, name: str) -> bool:
+    """Whether both a name and the few values say "contours". `dose_gt` may be either."""
+    try:
+        return suggests_contours(name) and len(np.unique(thin(read_volume(image).array))) <= _MOST_LARGE_LABELS
+    except ParotidSegError:
+        return False
 
 
 def is_only_contours(path: Path) -> bool:
@@ -48,6 +59,13 @@ def is_only_contours(path: Path) -> bool:
 
 def suggests_contours(name: str) -> bool:
     return mentions_gland(name) or not _MASK_WORDS.isdisjoint(words(name))
+
+
+def says_only_contours(name: str) -> bool:
+    """As `labels` and `Parotid_L` do. With any other word, as in `week3_labels`, they may be another scan's."""
+    others = [word for word in words(name) if word not in _MASK_WORDS | _SCAN_WORDS]
+    is_glands = all(mentions_gland(word) or word in ("gland", "glands") for word in others)
+    return suggests_contours(name) and (is_glands or bool(match_side(name) or match_side(" ".join(others))))
 
 
 def holds_labels(image: Path) -> bool | None:
@@ -97,26 +115,43 @@ def side_by_side(images: Sequence[Path]) -> dict[Path, list[Path]]:
 
 
 def doses_beside(images: Sequence[Path]) -> dict[Path, list[Path]]:
-    """Of the images of one folder, the doses by the scan that they are named after: `p1_dose` is of `p1`."""
-    scans = defaultdict(list)
-    for path in images:
-        for prefix in {folded(prefix) for prefix in prefixes(path)}:
-            scans[prefix].append(path)
-    doses = defaultdict(list)
-    for path in images:
-        owners = next(
-            (scans.get(start, []) for start, rest in _splits(path).items() if _DOSE_ENDING.fullmatch(rest)), []
-        )
-        if len(owners) == 1 and _has_no_air(path):
-            doses[owners[0]].append(path)
-    return dict(doses)
+    """Of the images of one folder, the doses by the scan that they are named after: `p1_dose_boost` is of `p1`."""
+    starts = {folded(prefix) for path in images for prefix in prefixes(path)}
+
+    def is_dose(path: Path) -> bool:
+        rests = (rest for start, rest in _splits(path).items() if start in starts and _DOSE_WORDS & {*words(rest)})
+        return any(not is_no_dose(path, rest) for rest in rests) and not _has_air(path)
+
+    if not (doses := list(filter(is_dose, images))):
+        return {}
+    scans = defaultdict(set)
+    for path in set(images).difference(doses):
+        for prefix in [] if is_contours(path) else prefixes(path):
+            scans[folded(prefix)].add(path)
+    return doses_by_owner(doses, scans)
 
 
-def _has_no_air(image: Path) -> bool:
+def doses_by_owner(doses: Iterable[Path], owners: Mapping[str, Collection[_Owner]]) -> dict[_Owner, list[Path]]:
+    """Each goes to the longest of the folded names that it starts with, unless that has several owners.
+
+    `p1_2` may be another scan's, or a boost. It goes to `p1` only beside a surer one, and so is never measured alone.
+    """
+    found, sure = defaultdict(list), set()
+    for path in doses:
+        start, rest = next((split for split in _splits(path).items() if split[0] in owners), ("", ""))
+        if len(owners.get(start, ())) == 1:
+            (owner,) = owners[start]
+            found[owner].append(path)
+            if not _NUMBER.match(rest):
+                sure.add(owner)
+    return {owner: paths for owner, paths in found.items() if owner in sure}
+
+
+def _has_air(image: Path) -> bool:
     try:
-        return not (thin(read_volume(image).array) < -0.5).any()
+        return bool((thin(read_volume(image).array) < -0.5).any())
     except ParotidSegError:
-        return False
+        return False  # It is then a dose that cannot be read, so no other passes for the total.
 
 
 def _splits(path: Path) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import ParotidSegError
-from ..people import Giveaways
+from ..people import Giveaways, is_placeholder
 from .file_roles import is_named_dose
 from .listing import entries, files_under, is_dicom, is_document, is_litter, unreadable
 from .scan import dicom_headers
@@ -14,6 +14,7 @@ from .zips import close_archives, is_zip, members
 
 if TYPE_CHECKING:
     from .dicom.discovery import Series
+    from .dicom.file import DicomFile
 
 
 class Tree:
@@ -56,17 +57,50 @@ class Tree:
     def doses(self, home: Path | None, scan: "Series | None") -> tuple[Path, ...]:
         """Those of a case, which has a folder of its own, or a series, or both.
 
-        Nothing can refer to an image file, so the doses in its folder are its own. Beside a series that has none, a
-        dose of another frame of reference is given too, for the case to say why it is not measured.
+        Nothing can refer to an image file, so the doses in its folder are its own. RTDOSEs of no series are given too,
+        for the case to say why they are not measured: those in its folder, and the patient's that may add to its own.
         """
         files, own = self.files[home] if home else [], scan.doses if scan else []
-        strays = [] if own else dicom_headers([path for path in files if path in self.orphans])
-        strays = [file for file in strays if file.modality == "RTDOSE"]
-        if scan:
-            from .dicom.series import drawn_on
+        patient = scan.person.id if scan and own and not is_placeholder(scan.person.id) else None
+        strays = (
+            path
+            for path, (frame_uid, patient_id) in self._stray_doses.items()
+            if (self.home[path] == home or patient_id == patient) and not (scan and frame_uid == scan.frame_uid)
+        )
+        return *own, *strays, *(path for path in files if is_named_dose(path, home))
 
-            strays = [file for file in strays if not drawn_on(file, scan.first)]
-        return *own, *(file.path for file in strays), *(path for path in files if is_named_dose(path, home))
+    def dose_fault(self, scan: "Series | None") -> str:
+        """Why no dose of a series can be taken for its total, whatever its `doses` hold. Fit to share."""
+        for path, (frame_uid, _) in self._stray_doses.items():
+            if scan and frame_uid == scan.frame_uid:
+                return (
+                    f"an RTDOSE has this CT's frame of reference, but {self.orphans[path]}; "
+                    "export it with its plan, structure set and CT, or remove it"
+                )
+        return ""
+
+    @cached_property
+    def cut_short(self) -> dict[Path, str]:
+        """The contours and doses that belong to no series since they end too early to say, with the message."""
+        files = (file for file in self._orphan_headers if file.modality != "RTPLAN" and not file.pixel_offset)
+        return {file.path: str(unreadable(file.path)) for file in files if "DVHSequence" not in file.header}
+
+    @cached_property
+    def _orphan_headers(self) -> "list[DicomFile]":
+        return dicom_headers(list(self.orphans))
+
+    @cached_property
+    def _stray_doses(self) -> dict[Path, tuple[str | None, str]]:
+        """The frame of reference, if any, and the patient's ID of each RTDOSE that belongs to no series."""
+        if not self.orphans:
+            return {}
+        from .dicom.file import text
+
+        return {
+            file.path: (text(file.header, "FrameOfReferenceUID") or None, text(file.header, "PatientID"))
+            for file in self._orphan_headers
+            if file.modality == "RTDOSE"
+        }
 
     def giveaways(self, *, codes: bool) -> Giveaways:
         """Of every patient in the tree."""

@@ -190,10 +190,16 @@ def test_what_else_a_folder_of_several_scans_or_a_zip_file_holds_is_listed(tree,
 def test_a_dose_image_goes_with_its_scan(tree, ct):
     for name in ("p1.nrrd", "p2_CT.mha", "p2_dose.mha", "dose study/dose study.nrrd"):
         write(ct, tree / name)
-    for name in ("p1_dose_cGy.nrrd", "dose study/doses/total.nrrd", "dose study/structures/Dose 50.nrrd"):
+    for name in ("p1_dose_cGy.nrrd", "dose study/doses/total.nrrd", "p1_dose_gt.nrrd"):
         write((ct + 2000) / 50, tree / name)
+    write(ct > 0, tree / "dose study/structures/Dose 50.nrrd")
     found = {case.name: [path.name for path in case.doses] for case in list_batch(tree).cases}
-    assert found == {"p1": ["p1_dose_cGy.nrrd"], "p2_CT": [], "p2_dose": [], "dose study": ["total.nrrd"]}
+    assert found == {
+        "p1": ["p1_dose_cGy.nrrd", "p1_dose_gt.nrrd"],
+        "p2_CT": [],
+        "p2_dose": [],
+        "dose study": ["total.nrrd"],
+    }
 
 
 def test_glands_are_added_to_each_series_own_set_and_again_when_it_changes(tree, out, command):

@@ -3,10 +3,13 @@
 import zipfile
 
 import pytest
+import SimpleITK as sitk
 
 from ParotidSegLib import Side, read_scan, run_batch, write_labels
+from ParotidSegLib.batch.folder import list_batch
 from ParotidSegLib.io.labels import read_labels
 from Testing.synthetic import dicom
+from Testing.synthetic.archive import tiny
 from Testing.synthetic.atlas import write
 from Testing.synthetic.doses import HEAD_GRID, dose_image, exact_mean_gy, head_gy, write_rtdose
 from Testing.synthetic.heads import head, masks_of
@@ -70,3 +73,25 @@ def test_an_rtdose_that_arrives_later_and_elsewhere_is_measured_or_refused(tmp_p
     labels = read_labels(out / "p1" / "labels.dcm", read_scan(scans / "p1"), names={Side.LEFT: "Gland A"})
     assert means_gy(row) == [pytest.approx(exact_mean_gy(masks_of(labels)[Side.LEFT], head_gy), abs=0.01), None]
     assert all(words in row["message"] for words in ("a BEAM dose (1)", "outside the dose grid"))
+
+
+def test_a_dose_in_two_files_is_measured_again_when_its_voxels_change(tmp_path, out):
+    def resume():
+        run_batch(scans, out)
+        return summary(out)["p1"]
+
+    write(ct := head(0)[0], (scans := tmp_path / "scans") / "p1" / "ct.nrrd")
+    sitk.WriteImage(dose_image(ct, head_gy), scans / "p1" / "dose.mhd")
+    first = resume()
+    sitk.WriteImage(dose_image(ct, head_gy) * 0.5, scans / "p1" / "dose.mhd")
+    assert (means_gy(resume()), first["message"]) == (pytest.approx([gy / 2 for gy in means_gy(first)], abs=0.01), "")
+    (scans / "p1" / "dose.raw").unlink()
+    row = resume()
+    assert (row["status"], means_gy(row), "no dose was measured" in row["message"]) == ("ok", [None, None], True)
+
+
+def test_a_dose_that_fits_two_series_is_said_in_both(tmp_path):
+    for name in ("inhale", "exhale"):
+        slice_ = dicom.write_series(tiny(), tmp_path / name, FrameOfReferenceUID="1.2.5", PatientID="1")[0]
+    write_rtdose(tmp_path / "RD.dcm", slice_)
+    assert ["fits 2 CT series" in "".join(case.notes) for case in list_batch(tmp_path).cases] == [True, True]

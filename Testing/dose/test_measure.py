@@ -10,6 +10,7 @@ from ParotidSegLib.errors import ParotidSegError
 from ParotidSegLib.io.labels import read_labels, write_labels
 from ParotidSegLib.io.scan import read_scan
 from Testing.synthetic import dicom
+from Testing.synthetic.archive import zipped
 from Testing.synthetic.atlas import write, write_case
 from Testing.synthetic.doses import HEAD_GRID, dose_image, exact_mean_gy, head_gy, write_rtdose
 from Testing.synthetic.heads import head
@@ -117,3 +118,76 @@ def test_the_pages_examples_run_and_an_earlier_table_is_kept(drawn, tmp_path, mo
     assert command(*words, "--doses", "doses", "--overwrite")[0] == 0
     now, before = (rows(Path("measures", name))[0] for name in ("measures.csv", "measures-earlier-1.csv"))
     assert float(now["mean_dose_gy"]) == pytest.approx(float(before["mean_dose_gy"]) / 2, abs=0.001)
+
+
+def first_row(cases, **options):
+    return measure(cases, notify=lambda text: None, **options)[0]
+
+
+@pytest.mark.parametrize("is_loose", [False, True])
+@pytest.mark.parametrize(
+    ("second", "kept", "status", "words"),
+    [
+        ({"SOPInstanceUID": "1.2.7"}, None, "dose refused", "2 doses that may be the total"),
+        ({"FrameOfReferenceUID": "1.2.9"}, None, "ok", "in another frame of reference than the CT (1)"),
+        ({}, b"\x20\x00\x0d\x00", "dose refused", "cannot read"),
+    ],
+)
+def test_a_second_rtdose_is_never_passed_over_in_silence(second, kept, status, words, is_loose, drawn, tmp_path):
+    slice_ = write_planned(drawn, tmp_path / "p1")
+    write_rtdose(tmp_path / "p1" / "RD1.dcm", slice_, head_gy, **HEAD_GRID, SOPInstanceUID="1.2.7")
+    write_rtdose(path := tmp_path / ("" if is_loose else "p1") / "RD2.dcm", slice_, **HEAD_GRID, **second)
+    if kept:
+        path.write_bytes(path.read_bytes().partition(kept)[0])
+    row = first_row(tmp_path)
+    assert (row.status, words in row.message) == (status, True)
+
+
+def test_a_dose_that_fits_two_series_is_refused_unless_it_is_given_outright(drawn, tmp_path):
+    slice_ = write_planned(drawn, (cases := tmp_path / "cases") / "p1")
+    shared = {key: slice_.get(key) for key in ("FrameOfReferenceUID", "PatientID")}
+    dicom.write_series(drawn[0] + 3, cases / "p1" / "contrast", **shared)
+    for path in (cases / "p1" / "RD.dcm", tmp_path / "p1.dcm"):
+        write_rtdose(path, slice_, head_gy, **HEAD_GRID)
+    row = first_row(cases)
+    assert (row.status, "fits 2 CT series" in row.message) == ("dose refused", True)
+    assert first_row(cases, doses=tmp_path).status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("form", "doses", "status"),
+    [
+        ("flat-masks", {"cases/p1_dose_70Gy.nrrd": 1}, "ok"),
+        ("flat-masks", {"cases/p1_dose.nrrd": 0.7, "cases/p1_dose_boost.nrrd": 0.3}, "dose refused"),
+        ("pddca", {"cases/p1/dose_gt.nrrd": 1}, "ok"),
+        ("pddca", {"cases/p1/dose_parotid_sparing.nrrd": 1}, "ok"),
+        ("pddca", {"cases/p1/dose_Gy.nrrd": 100}, "dose refused"),
+        ("pddca", {"doses/p1_dose.nrrd": 0.7, "doses/p1_dose_boost.nrrd": 0.3}, "dose refused"),
+        ("pddca", {"doses/p1/beams/1.nrrd": 0.3}, "dose refused"),
+    ],
+)
+def test_every_image_that_is_named_as_a_cases_dose_counts(form, doses, status, drawn, tmp_path):
+    write_case(form, *drawn, tmp_path / "cases", "p1")
+    for name, factor in doses.items():
+        write(dose_image(drawn[0], head_gy) * factor, tmp_path / name)
+    found = measure(tmp_path / "cases", doses=next(tmp_path.glob("doses"), None))
+    assert [row.status for row in found] == [status] * 2
+
+
+def test_values_in_a_gland_that_are_no_gray_are_a_refusal(drawn, tmp_path):
+    write_case("pddca", *drawn, tmp_path, "p1")
+    write(dose_image(drawn[0], head_gy) - 30, tmp_path / "p1" / "dose.nrrd")
+    assert measure(tmp_path)[1].status == "dose refused"
+
+
+@pytest.mark.parametrize("name", [f"{PRIVATE}.zip", f"p1/{PRIVATE}.zip", f"{PRIVATE}.dcm"])
+def test_a_file_that_may_hold_a_case_and_cannot_be_read_is_a_failed_row(name, drawn, tmp_path, command):
+    write_planned(drawn, (cases := tmp_path / "cases") / "p1")
+    start = (cases / "p1" / f"{PRIVATE} RS.dcm").read_bytes().partition(b"\x06\x30\x10\x00")[0]
+    (cases / name).write_bytes(b"PK\3\4" * 20 if name.endswith("zip") else start)
+    if name.endswith("dcm"):  # Beside folders alone, a loose file is a case of its own.
+        zipped(cases / "p1")
+    code, _, notes = command("measure", cases, "-o", out := tmp_path / "out")
+    last = rows(out / "measures.csv")[-1]
+    assert (code, last["case"], last["status"], "cannot read" in last["message"]) == (1, "item-1", "failed", True)
+    assert (PRIVATE in notes, files_holding(PRIVATE, out)) == (True, [])

@@ -201,3 +201,50 @@ def test_mean_doses_are_compared_and_a_case_without_one_is_no_pass(cases, heads,
     write(dose_image(image, ramp_gy)[:, :, :20], tmp_path / "doses/case9.nrrd")
     code, text, notes = command(*words)
     assert (code, "no value for 2 of 4 glands" in text, "outside the dose grid" in notes) == (1, True, True)
+
+
+@pytest.mark.parametrize(("damaged", "shown"), [("case9/img.nrrd", "case9"), ("Roe J.zip", "item-1")])
+def test_what_cannot_be_read_is_listed_and_is_no_pass(damaged, shown, cases, heads, tmp_path, command):
+    for name, (_, masks) in heads.items():
+        write(label_map(shrunk(masks)), tmp_path / "vendor" / f"{name}.nrrd")
+    (shutil.copytree(cases, tmp_path / "cases") / damaged).write_bytes(b"PK\3\4")
+    words = "--contours", tmp_path / "vendor", "--tolerance", "dice=0.1", "-o", tmp_path / "out"
+    code, text, _ = command("evaluate", tmp_path / "cases", *words)
+    assert (code, "could not be read must be 0; found: 1" in text) == (1, True)
+    assert shown in (tmp_path / "out/report.html").read_text(encoding="utf-8").partition("<h2>Left out")[2]
+    assert files_holding("Roe J", tmp_path / "out") == []
+
+
+def test_another_scans_contours_and_the_cases_own_are_not_scored(cases, heads, tmp_path):
+    write(label_map(heads["case8"][1]), tmp_path / "case8_week3_labels.nrrd")
+    write(label_map(heads["case9"][1]), tmp_path / "case9_parotid_labels.nrrd")
+    found = evaluate(cases, contours=tmp_path, notify=lambda text: None)
+    assert ({one.case for one in found.scores}, found.folders[tmp_path.name].unmatched_files) == ({"case9"}, 1)
+    for own in (cases, cases / "case8" / ".."):
+        with pytest.raises(ParotidSegError, match="the cases' own files"):
+            evaluate(cases, contours=own)
+
+
+def test_contours_that_match_and_cannot_be_used_are_not_blamed_on_their_names(cases, heads, tmp_path):
+    write(label_map(heads["case8"][1], {LEFT: 7, RIGHT: 8}), tmp_path / "case8.nrrd")
+    with pytest.raises(ParotidSegError, match=r"for any case of .*; in case8, "):
+        evaluate(cases, contours=tmp_path, notify=lambda text: None)
+
+
+def test_a_renamed_case_goes_by_its_folders_name_which_no_report_shows(heads, tmp_path):
+    image, masks = heads["case8"]
+    series = dicom.write_series(image, tmp_path / "cases/Jones_Mary", position=None, PatientName="Jones^Mary")
+    rois = {side.structure_name: dicom.outlines(mask) for side, mask in masks.items()}
+    dicom.save(dicom.structure_set(series, rois), tmp_path / "cases/Jones_Mary/RS.dcm")
+    write(dose_image(image, ramp_gy), tmp_path / "doses/Jones_Mary/total.nrrd")
+    write(shrunk(masks)[LEFT], tmp_path / "flat/Jones_Mary_Parotid_L.nrrd")
+    for name in ("Parotid_L", "Parotid_R", "again/Parotid_R"):
+        write(
+            (masks if "again" in name else shrunk(masks))[LEFT if "_L" in name else RIGHT],
+            tmp_path / f"deep/Jones_Mary/{name}.nrrd",
+        )
+    folders = [tmp_path / "flat", tmp_path / "deep"]
+    found = evaluate(tmp_path / "cases", contours=folders, doses=tmp_path / "doses", notify=lambda text: None)
+    assert [(one.side, "dose_error_gy" in one.measures) for one in found.scores] == [("left", True)] * 2
+    write_report(found, tmp_path / "out")
+    assert files_holding("Jones", tmp_path / "out") == []

@@ -106,6 +106,7 @@ def test_a_dose_follows_its_plan_and_else_a_frame_that_only_one_series_has(tmp_p
     assert {path.name for path in tree.orphans} == {"either", "other set", "other plan", "other dose"}
     assert "fits 2 CT series" in tree.orphans[tmp_path / "inhale/either"]
     assert tree.doses(tmp_path / "lone", tree.scans[2]) == (tmp_path / "more/plan missing",)
+    assert "refers to no CT found" in tree.dose_fault(tree.scans[2])
 
 
 @pytest.mark.parametrize("alike", [{"StudyInstanceUID": "1.2"}, {}])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,7 +57,7 @@ class Links:
 
     def attach(self) -> dict[Path, str]:
         """Give each file to its scan. Returns those that have none, with the reason."""
-        orphans, doses = {}, set()
+        orphans, doses = {}, dict[object, Path]()
         for link in self._links:
             scans = self._candidates(link)
             if len(scans) != 1:
@@ -64,8 +65,9 @@ class Links:
                 orphans[link.path] = f"it is {LINKED[link.modality]} that {fault}"
             elif link.modality in ("RTSTRUCT", "SEG"):
                 scans[0].contours.append(link.path)
-            elif link.modality == "RTDOSE" and (dose := (scans[0], link.uid or link.path)) not in doses:
-                doses.add(dose)
+            elif link.modality == "RTDOSE" and not _is_copy(
+                link.path, doses.setdefault((scans[0], link.uid), link.path)
+            ):
                 scans[0].doses.append(link.path)
             else:
                 scans[0].related.append(link.path)
@@ -85,3 +87,10 @@ class Links:
             frame_uids = next((one.frame_uids for one in chain if one.frame_uids), set())
             scans = [scan for uid in sorted(frame_uids) for scan in self._by_frame.get(uid, [])]
         return [scan for scan in scans if text(scan.first.header, "PatientID") == link.patient_id] or scans
+
+
+def _is_copy(path: Path, first: Path) -> bool:
+    """A UID does not show it: a script that sums doses often keeps that of the first."""
+    with suppress(OSError):
+        return path != first and path.read_bytes() == first.read_bytes()
+    return False
