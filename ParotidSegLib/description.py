@@ -14,6 +14,6 @@ def facts(model: Model) -> dict[str, str]:
         "Trained on": f"{atlas.glands} glands of {atlas.cases} cases",
         "Network": f"trained on {len(model.network.scan_digests)} OpenKBP patients" if model.network else "",
         "Method": model.settings.label,
-        "Cut": f"{model.cut:.3g}" + ("" if model.settings.cut else " (the method's own, which cut = 0 asks for)"),
+        "Cut": f"{model.cut:.3g}",
     }
     return {heading: text for heading, text in found.items() if text}

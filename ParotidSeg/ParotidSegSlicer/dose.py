@@ -24,7 +24,7 @@ class SceneDose:
         image = volume_image(volume)
         self._frame = image.grid.frame
         if _is_checked_rtdose(volume, ct):
-            self._dose = Dose(_volume(image))
+            self._dose = Dose(_volume(image)).checked(SOURCE)
         else:
             self._dose = dose_of_image(_volume(image), volume.GetName(), SOURCE)
         self.notes = self._dose.notes

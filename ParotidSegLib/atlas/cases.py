@@ -29,7 +29,7 @@ class Atlas:
         self.folder = Path(folder).absolute()
         listing = list_atlas(self.folder, names, reviewed=reviewed)
         self.cases = {case.name: case for case in listing.cases}
-        self.passed_over = listing.passed_over
+        self.passed_over, self.unreadable = listing.passed_over, listing.unreadable
         self._cache = AtlasCache(self.folder)
         self._files = {name: files_key(case.files) for name, case in self.cases.items()}
         self._choices = {name: key_of(sorted(case.names.items()), case.reviewed) for name, case in self.cases.items()}

@@ -17,7 +17,8 @@ def run(arguments: Namespace, console: Console) -> None:
     from ..model import load_model
 
     model = load_model(arguments.model)
-    checksum, settings = hashlib.sha256(arguments.model.read_bytes()).hexdigest(), model.settings.in_effect
+    checksum = hashlib.sha256(arguments.model.read_bytes()).hexdigest()
+    settings = model.settings.in_effect | {"cut": model.cut}
     found = dict.fromkeys(("Name", "Date", "Note"), "(none given)") | facts(model) | {"File SHA-256": checksum}
     lines = [f"{heading}: {text}" for heading, text in found.items()] + ["Settings:"]
     lines += [f"  {name} = {','.join(one) if isinstance(one, tuple) else one}" for name, one in settings.items()]

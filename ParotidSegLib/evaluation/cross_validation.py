@@ -42,6 +42,7 @@ def cross_validate(
     patient_of, remarks = group_patients(first, atlas.patients(first))
     for line in (*atlas.passed_over, *remarks):
         notify(line)
+    evaluation.add_unreadable(atlas.unreadable, notify)
     fold_of, folds = _folds(patient_of, {patient_of[name] for name, case in first.items() if case.glands}, folds)
     for fold in range(folds):
 

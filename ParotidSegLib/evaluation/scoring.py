@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..atlas.checks import read_references
-from ..atlas.folder import AtlasCase, list_atlas
+from ..atlas.folder import AtlasCase, Unreadable, list_atlas
 from ..errors import ParotidSegError, UsageError
 from ..io.digests import contour_digest, scan_digest
 from ..io.listing import unique_names
@@ -110,6 +110,11 @@ class Evaluation(Results):
         self.cases.append(ScoredCase(case.name, tuple(grid.spacing_mm.tolist()), checksum, standard.dose.words))
         return scan
 
+    def add_unreadable(self, files: Sequence[Unreadable], notify: Notify) -> None:
+        for one in files:
+            notify(f"not scored: {one.name}: {one.details}")
+            self.unscored.append(Unscored(one.name, "", f"unreadable: {one.reason}", is_unreadable=True))
+
     def _add_gland(self, setting: str, attempt: Attempt, standard: _Standard, side: Side) -> float | None:
         """Returns its Dice, unless it is missing."""
         if side in attempt.missing:
@@ -175,17 +180,13 @@ def evaluate(
     evaluation = Evaluation(
         models=models,
         folders={name: FolderFacts() for name in folders},
-        unscored=[
-            Unscored(one.name, "", f"unreadable: {one.reason}", is_unreadable=True) for one in listing.unreadable
-        ],
         passed_over=len(listing.passed_over) - len(listing.unreadable),
         surface_mm=surface_mm,
         tolerances=limits,
     )
     for line in listing.passed_over:
         notify(line)
-    for lost in listing.unreadable:
-        notify(f"not scored: {lost.name}: {lost.details}")
+    evaluation.add_unreadable(listing.unreadable, notify)
     patients = Patients()
     for case in each(listing.cases, progress, "Scoring the cases"):
         if scan := evaluation.add_case(case, models, notify, folders):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_RESAMPLES = 10_000
 ByGland = Mapping[tuple[str, str], float]
 """A value for each case and side."""
 
@@ -49,26 +48,3 @@ def _by_patient(values: ByGland, patients: Mapping[str, int]) -> tuple[np.ndarra
     """The sum and the number of each one's values. Without `patients`, each case is one."""
     _, numbers = np.unique([patients[case] if patients else case for case, _ in values], return_inverse=True)
     return np.bincount(numbers, list(values.values())), np.bincount(numbers)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """The mean difference, its 95% bootstrap interval, and the p of Wilcoxon's signed-rank test."""
-
-    pairs: int
-    mean: float
-    low: float
-    high: float
-    p: float
-
-
-def paired_difference(first: ByGland, second: ByGland) -> Difference:
-    """First minus second by case, as the manual's tables give it for their 30 or more patients."""
-    from scipy.stats import wilcoxon
-
-    values = differences(first, second)
-    sums, counts = _by_patient(values, {})
-    draws = np.random.default_rng(0).integers(len(sums), size=(_RESAMPLES, len(sums)))
-    low, high = np.percentile(sums[draws].sum(axis=1) / counts[draws].sum(axis=1), [2.5, 97.5])
-    p = wilcoxon(sums / counts).pvalue if sums.any() else 1
-    return Difference(len(values), float(sums.sum() / len(values)), float(low), float(high), float(p))

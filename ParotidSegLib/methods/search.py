@@ -8,6 +8,8 @@ from collections.abc import Callable
 import faiss
 import numpy as np
 
+from ..threads import in_threads
+
 Neighbours = tuple[np.ndarray, np.ndarray]
 Search = Callable[[np.ndarray, int], Neighbours]
 """From queries and the number of neighbours wanted."""
@@ -48,6 +50,32 @@ class ApproximateSearch:
 
     def __call__(self, queries: np.ndarray, count: int) -> Neighbours:
         return self._index.search(queries, count)
+
+
+class NearestOfEach:
+    """The nearest row that `ApproximateSearch` finds, for very many fixed queries among rows that change.
+
+    The queries are sorted into cells once, so that a cell is searched by one matrix product.
+    """
+
+    def __init__(self, queries: np.ndarray, centres: np.ndarray, probes: int) -> None:
+        self._queries, self._centres, self._probes = queries, centres, min(probes, len(centres))
+        cells = faiss.knn(queries, centres, self._probes)[1].ravel()
+        self._visits = np.split(np.argsort(cells.astype(np.uint16), kind="stable"), np.bincount(cells).cumsum()[:-1])
+
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        """Row 0 stands in where a query's cells are all empty."""
+        homes, shape = faiss.knn(rows, self._centres, 1)[1].ravel(), (len(self._queries), self._probes)
+        distances, found = np.full(shape, np.inf, np.float32), np.zeros(shape, int)
+
+        def search(cell: int) -> None:
+            own, visits = np.flatnonzero(homes == cell), self._visits[cell]
+            if len(own) and len(visits):
+                distances.flat[visits], nearest = faiss.knn(self._queries[visits // self._probes], rows[own], 1)
+                found.flat[visits] = own[nearest]
+
+        in_threads(search, range(len(self._visits)))
+        return found[np.arange(len(found)), distances.argmin(axis=1)]
 
 
 def full_search(rows: np.ndarray, queries: np.ndarray, count: int) -> Neighbours:

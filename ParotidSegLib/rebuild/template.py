@@ -40,8 +40,8 @@ def build(atlas: Path) -> tuple[Template, Volume]:
     """Average the cases that have both glands, each also mirrored, starting from the point between the glands."""
     scans, glands, heads = [], [], []
     for case in map(read_case, find_cases(atlas)):
-        if len(case.masks) == 2:
-            masks = {side: Volume.of_image(mask) for side, mask in case.masks.items()}
+        if len(case.glands) == 2:
+            masks = {side: mask.labels_on(case.scan.volume.grid) for side, mask in case.glands.items()}
             scans.append(scanned_part(case.scan.volume.upright()).copy())
             glands.append({side: mask[bounding_box(mask.array, 1)].copy() for side, mask in masks.items()})
             heads.append(translation(np.mean([m.grid.points(m.array).mean(0) for m in glands[-1].values()], axis=0)))

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from ParotidSegLib.evaluation.statistics import paired_difference
+from .paired import paired_difference
 
 ROOT = Path(__file__).resolve().parents[2]
 PAROTIDSEG = (sys.executable, "-m", "ParotidSegLib")

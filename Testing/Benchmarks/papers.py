@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 
 from ParotidSegLib import Settings, evaluate, train
-from ParotidSegLib.evaluation.statistics import paired_difference
 from ParotidSegLib.settings import FEATURES
 
 from .common import bench, difference, publish, table
+from .paired import paired_difference
 
 
 def nlm(**changes):

@@ -25,7 +25,7 @@ def test_a_model_carries_what_its_maker_says_and_keeps_its_identity(small_atlas,
 def test_the_built_in_model_and_one_of_the_first_release_are_described(command, builtin):
     result = json.loads(command("describe", "built-in", "--events")[1].splitlines()[-1])["result"]
     assert result["identity"] == builtin.identity
-    assert f"Cut: {builtin.cut:.3g} (the method's own" in command("describe", "built-in")[1]
+    assert result["settings"]["cut"] == builtin.cut
     assert "Name: (none given)" in command("describe", STORED / "format1-nlm.parotidseg")[1]
 
 

@@ -4,7 +4,7 @@ from scipy import ndimage
 from scipy.stats import ttest_1samp
 
 from ParotidSegLib.evaluation.metrics import agreement
-from ParotidSegLib.evaluation.statistics import paired_difference
+from Testing.Benchmarks.paired import paired_difference
 
 SPACING_MM = np.array([2.5, 1.0, 1.5])
 

@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 from ParotidSegLib.methods.fusion.prototypes import Clustering, prototype_search
+from ParotidSegLib.methods.search import ApproximateSearch, NearestOfEach, cell_centres
 
 
 def test_a_patients_own_labels_have_no_say_in_the_votes_on_that_patient():
@@ -20,3 +22,12 @@ def test_no_prototype_is_one_patients():
     prototypes = Clustering(descriptors, np.zeros((4000, 8), np.uint8), patients).prototypes(np.ones(4000))
     assert prototypes.patients.min() >= 5
     assert prototypes.descriptors.max() < 10
+
+
+@pytest.mark.parametrize("kept", [900, 12])
+def test_searching_cell_by_cell_finds_what_the_inverted_file_does(kept):
+    """With few rows, most cells are empty."""
+    queries, rows = np.split(np.random.default_rng(0).normal(size=(5900, 8)).astype(np.float32), [5000])
+    cells = cell_centres(rows)
+    expected = ApproximateSearch(rows[:kept], cells, 3)(queries, 1)[1][:, 0]
+    assert (NearestOfEach(queries, cells, 3)(rows[:kept]) != np.maximum(expected, 0)).sum() <= 2  # ties in rounding

@@ -1,6 +1,7 @@
 """Between masks and polygons in one plane. Points are x, y, with pixel centres at whole numbers."""
 
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -53,7 +54,8 @@ def trace(mask: np.ndarray) -> list[np.ndarray]:
         (padded[2:, 1:-1], (1, 1, -1, 0)),
         (padded[1:-1, :-2], (0, 1, 0, -1)),
     ):
-        edges.update((column + x, row + y, step_x, step_y) for row, column in np.argwhere(inside & ~neighbour).tolist())
+        rows, columns = np.divmod(np.flatnonzero(inside > neighbour), inside.shape[1])
+        edges.update(zip((columns + x).tolist(), (rows + y).tolist(), repeat(step_x), repeat(step_y)))
     loops = _loops(edges)
     holes = [loop for loop in loops if area(loop[:, :2]) < 0]
     for hole in holes:
@@ -81,8 +83,10 @@ def _loops(edges: set[_Edge]) -> list[np.ndarray]:
             unused.remove(edge)
             loop.append(edge)
             x, y, step_x, step_y = edge
-            turns = ((-step_y, step_x), (step_x, step_y), (step_y, -step_x))
-            edge = next(onward for turn in turns if (onward := (x + step_x, y + step_y, *turn)) in edges)
+            x, y = x + step_x, y + step_y
+            for edge in ((x, y, -step_y, step_x), (x, y, step_x, step_y), (x, y, step_y, -step_x)):
+                if edge in edges:
+                    break
         if loop:
             loops.append(np.array(loop))
     return loops

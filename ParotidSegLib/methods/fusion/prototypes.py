@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..search import ApproximateSearch, cell_centres
+from ..search import ApproximateSearch, NearestOfEach, cell_centres
 
 _PATCHES_A_PROTOTYPE = 6
 """For a small atlas. Fewer keep more detail, but their labels are noisier."""
@@ -92,10 +92,11 @@ class Clustering:
         count = min(_MOST_PROTOTYPES, len(descriptors) // size)
         centres = descriptors[np.random.default_rng(0).permutation(len(descriptors))[:count]]
         self.cells = cell_centres(centres)
+        nearest = NearestOfEach(descriptors, self.cells, _CLUSTER_PROBES)
+        of_patient = sparse.csr_array(_membership(patients, patients.max() + 1).T)
         for _ in range(_ROUNDS):
-            classes = np.maximum(ApproximateSearch(centres, self.cells, _CLUSTER_PROBES)(descriptors, 1)[1][:, 0], 0)
-            members = _membership(classes, len(centres))
-            counts = members @ _membership(patients, patients.max() + 1).T
+            members = _membership(nearest(centres), len(centres))
+            counts = members @ of_patient
             breadth, largest = (counts > 0).sum(axis=1), counts.max(axis=1).toarray().ravel()
             kept = (breadth >= least) & (largest * least <= _LARGEST_SHARES * counts.sum(axis=1))
             self._members = members[kept]
