@@ -27,6 +27,8 @@ def write_archive(
         with archive.open(_DOCUMENT, "w") as member:
             member.write(json.dumps({**description, "arrays": list(arrays)}, indent=1).encode())
         for name, array in arrays.items():
+            # Learned weights hardly shrink, and would take most of the time to write and to read.
+            archive.compression = zipfile.ZIP_STORED if array.dtype == np.float16 else zipfile.ZIP_DEFLATED
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
 

@@ -14,6 +14,7 @@ from .methods import VOTE_CUT
 from .model import AtlasSummary
 from .network.design import Output
 from .sides import Side
+from .threads import in_threads
 from .volume import Volume, dice
 
 # Each limit trades faults that pass unremarked against warnings on ordinary glands, which teach users to ignore them.
@@ -80,7 +81,8 @@ class Finding:
 
 
 def review(findings: Mapping[Side, Finding], atlas: AtlasSummary) -> dict[Side, GlandReport]:
-    return {side: _report(side, finding, findings[side.other], atlas) for side, finding in findings.items()}
+    reports = in_threads(lambda side: _report(side, findings[side], findings[side.other], atlas), list(findings))
+    return dict(zip(findings, reports, strict=True))
 
 
 def _report(side: Side, gland: Finding, other: Finding, atlas: AtlasSummary) -> GlandReport:

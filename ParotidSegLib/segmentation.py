@@ -18,7 +18,7 @@ from .outline import absent_sides, inside_skin, outline
 from .progress import Progress, silent, span
 from .review import Finding, GlandReport, review
 from .sides import Side
-from .threads import in_threads
+from .threads import in_threads, meanwhile
 from .volume import Volume
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ def segment(
     scan, model = scan if isinstance(scan, Scan) else scan_from_image(scan), model or load_model()
     progress(0, "Finding the head")
     voxels = scan.volume
-    regions = find_regions(voxels, model.template, model.settings.alignment, model.network)
+    with meanwhile(scan_digest, scan) as digest:
+        regions = find_regions(voxels, model.template, model.settings.alignment, model.network)
     absent = absent_sides(regions, model.settings.uses_network)
 
     def outlined(side: Side) -> Finding:
@@ -84,7 +85,7 @@ def segment(
         side: GlandMark(Origin.AUTOMATIC, contour_digest(mask, voxels.grid), reasons=" ".join(reports[side].reasons))
         for side, mask in drawn.items()
     }
-    mark = Mark(model.identity, scan_digest(scan), marks)
+    mark = Mark(model.identity, digest.result(), marks)
     progress(1, "Done")
     return Result(
         label_map(drawn, scan, mark),

@@ -2,7 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from .progress import Progress, each, silent
@@ -25,8 +27,6 @@ def in_threads(
     cores = 1 if is_taken else os.cpu_count() or 1
     if (count := min(cores, len(items), _MOST_THREADS)) < 2:
         return [function(item) for item in each(items, progress, step)]
-    from concurrent.futures import ThreadPoolExecutor
-
     from threadpoolctl import ThreadpoolController
 
     libraries = ThreadpoolController()
@@ -38,3 +38,10 @@ def in_threads(
             return [future.result() for future in each(futures, progress, step)]
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def meanwhile(function: Callable[[_Item], _Outcome], item: _Item) -> Iterator[Future[_Outcome]]:
+    """Run one call beside the block, which ends only when the call has."""
+    with ThreadPoolExecutor(1, _NAME) as pool:
+        yield pool.submit(function, item)

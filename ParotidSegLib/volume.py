@@ -2,13 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
+
+from . import interpolation
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
@@ -20,6 +21,8 @@ AIR_HU = -1000
 """Air, by the definition of the unit."""
 SKIN_HU = -400
 """Denser voxels are body or equipment."""
+_WORTH_COPYING = 40
+"""Voxels for each one that is sampled. For fewer samples, as of a whole scan, a copy in floats costs too much."""
 
 
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -51,23 +54,6 @@ def dice(first: np.ndarray, second: np.ndarray) -> float:
 def largest_component(mask: np.ndarray) -> np.ndarray:
     labels, count = ndimage.label(mask)
     return labels == 1 + np.bincount(labels[mask])[1:].argmax() if count > 1 else mask
-
-
-def gaussian(array: np.ndarray, sigmas: np.ndarray, truncate: float) -> np.ndarray:
-    """SciPy's filter with the edge repeated, as three matrix products. On a head's size that is many times faster."""
-    blurs = (_blur(size, sigma, truncate) for size, sigma in zip(array.shape, sigmas.tolist(), strict=True))
-    return _along_axes(array, *blurs)
-
-
-def _along_axes(array: np.ndarray, z: np.ndarray, y: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Multiply each axis by its matrix."""
-    planes = (z @ array.astype(np.float32, copy=False).reshape(len(array), -1)).reshape(-1, *array.shape[1:])
-    return ((y @ planes).reshape(-1, array.shape[2]) @ x.T).reshape(len(z), len(y), len(x))
-
-
-@lru_cache(64)
-def _blur(size: int, sigma: float, truncate: float) -> np.ndarray:
-    return ndimage.gaussian_filter(np.eye(size, dtype=np.float32), (sigma, 0), mode="nearest", truncate=truncate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,12 +162,19 @@ class Volume:
 
     def resampled(self, grid: Grid, outside: float | None = None, order: int = 1) -> np.ndarray:
         """Values on another grid. Beyond the edge they are `outside`, or by default the nearest voxel's."""
-        matrix = np.linalg.inv(self.grid.index_to_world) @ grid.index_to_world
-        scale = matrix.diagonal()[:3]
-        is_parallel = np.abs(matrix[:3, :3] - np.diag(scale)).max() <= 1e-9
-        if is_parallel and order == 1:
-            return self._interpolated_along_axes(grid, outside)
-        linear = scale if is_parallel else matrix[:3, :3]  # Given only the diagonal, scipy takes a faster path.
+        if order == 1:
+            part = self[self.grid.box_around(grid.corners())]
+            if part.array.size < _WORTH_COPYING * np.prod(grid.shape):
+                return interpolation.linear(part.array, part._indices_of(grid), grid.shape, outside)
+        if order == 3 and outside is None:
+            return interpolation.cubic(self.array, self._indices_of(grid), grid.shape)
+        return self.resampled_exactly(grid, outside, order)
+
+    def resampled_exactly(self, grid: Grid, outside: float | None = None, order: int = 1) -> np.ndarray:
+        """The same in double precision, for voxels that a stored digest is taken of."""
+        matrix = self._indices_of(grid)
+        # Given only the diagonal, scipy takes a path that is several times faster.
+        linear = matrix.diagonal()[:3] if interpolation.is_parallel(matrix) else matrix[:3, :3]
         mode = "nearest" if outside is None else "grid-constant"
         output = np.empty(grid.shape, np.float32 if order else self.array.dtype)
         ndimage.affine_transform(
@@ -189,15 +182,8 @@ class Volume:
         )
         return output
 
-    def _interpolated_along_axes(self, grid: Grid, outside: float | None) -> np.ndarray:
-        """For a grid whose axes are parallel to ours, where matrix products are ten times faster than scipy."""
-        part, weights = self[self.grid.box_around(grid.corners())], []
-        first, last = part.grid.indices(grid.corners()[[0, -1]])
-        for start, end, count, size in zip(first, last, grid.shape, part.grid.shape, strict=True):
-            places = np.linspace(start, end, count)
-            places = places.clip(0, size - 1) if outside is None else places
-            weights.append(np.maximum(1 - np.abs(places[:, None] - np.arange(size)), 0).astype(np.float32))
-        return _along_axes(part.array - np.float32(outside or 0), *weights) + np.float32(outside or 0)
+    def _indices_of(self, grid: Grid) -> np.ndarray:
+        return np.linalg.inv(self.grid.index_to_world) @ grid.index_to_world
 
     def labels_on(self, grid: Grid) -> "Volume":
         """A mask or label map on another grid, by position in the patient, with 0 where it does not reach."""
@@ -208,7 +194,7 @@ class Volume:
         return Volume(array, grid)
 
     def blurred(self, sigma_mm: float | np.ndarray) -> "Volume":
-        return self.holding(gaussian(self.array, sigma_mm / self.grid.spacing_mm, truncate=3))
+        return self.holding(interpolation.gaussian(self.array, sigma_mm / self.grid.spacing_mm, truncate=3))
 
     def binned(self, voxel_mm: float) -> "Volume":
         """Means over blocks of voxels up to about `voxel_mm` wide, computed a slab at a time."""

@@ -40,15 +40,18 @@ def test_blurring_agrees_with_scipy(sigma_mm):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("outside", [None, 0, -7])
-def test_resampling_along_the_axes_agrees_with_scipy(seed, outside):
-    """On grids that overhang the volume, miss it, run backwards or are one voxel thick."""
+@pytest.mark.parametrize("is_turned", [False, True])
+@pytest.mark.parametrize(("outside", "order"), [(None, 1), (0, 1), (-7, 1), (None, 3)])
+def test_resampling_agrees_with_scipy(seed, is_turned, outside, order):
+    """On grids that overhang the volume, miss it, run backwards, are one voxel thick or take several slabs."""
     volume, random = random_volume(seed), np.random.default_rng(seed)
-    step = translation(random.uniform(-3, 9, 3)) @ np.diag([*random.choice([-1.7, -0.4, 0.3, 1, 2], 3), 1])
-    grid = Grid(tuple(random.choice([1, 6, 13], 3).tolist()), volume.grid.index_to_world @ step)
+    step = translation(random.uniform(-3, 9, 3)) @ np.diag([*random.choice([-1.7, -0.4, 0.1, 0.3, 1, 2], 3), 1])
+    step = step @ pose(random.uniform(-30, 30, 3) * is_turned)
+    grid = Grid(tuple(random.choice([1, 13, 41], 3).tolist()), volume.grid.index_to_world @ step)
     mode = {"mode": "nearest"} if outside is None else {"mode": "grid-constant", "cval": outside}
-    expected = ndimage.affine_transform(volume.array, step, output_shape=grid.shape, order=1, **mode)
-    np.testing.assert_allclose(volume.resampled(grid, outside), expected, atol=1e-5)
+    expected = ndimage.affine_transform(volume.array, step, output_shape=grid.shape, order=order, **mode)
+    np.testing.assert_allclose(volume.resampled(grid, outside, order), expected, atol=1e-5)
+    np.testing.assert_allclose(volume.resampled_exactly(grid, outside, order), expected, atol=1e-6)
 
 
 def test_binning_agrees_with_itk():

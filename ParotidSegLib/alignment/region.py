@@ -81,8 +81,8 @@ def find_regions(
     A scan is refused unless the head, together with its better side, is like the template.
     """
     located, network = _Located(scan, template, alignment), network or shipped_network()
-    read = in_threads(lambda region: _read(region, network, template, alignment), list(located.regions.values()))
-    regions = dict(zip(located.regions, read, strict=True))
+    read = in_threads(lambda side: _read(located.region(side), network, template, alignment), list(Side))
+    regions = dict(zip(Side, read, strict=True))
     likeness = max(credibility(region.fit) for region in regions.values())
     if (located.likeness + likeness) / 2 < _LEAST_MEAN_CORRELATION:
         sides = (located.between_streaks(template.side_target, region.fit) for region in regions.values())
@@ -94,7 +94,8 @@ def find_regions(
 
 def rough_regions(scan: Volume, template: Template) -> dict[Side, Region]:
     """Without the network: several times faster, and near enough to tell whether a contour lies on its gland."""
-    return _Located(scan, template, "affine").regions
+    located = _Located(scan, template, "affine")
+    return {side: located.region(side) for side in Side}
 
 
 class _Located:
@@ -113,10 +114,12 @@ class _Located:
             and self.between_streaks(template.head_target, self.head) < _LEAST_HEAD_CORRELATION
         ):
             raise NoHead(_NO_HEAD)
-        self.regions = {}
-        for side, fit in fit_sides(self._tissue, self.head, template, alignment).items():
-            hu = scanned[scanned.grid.box_around(_KEPT.moved(fit.template_to_scan).corners())].copy()
-            self.regions[side] = Region(hu, fit, tuple(mend_streaks(hu).tolist()))
+        self._scanned, self._fits = scanned, fit_sides(self._tissue, self.head, template, alignment)
+
+    def region(self, side: Side) -> Region:
+        fit = self._fits[side]
+        hu = self._scanned[self._scanned.grid.box_around(_KEPT.moved(fit.template_to_scan).corners())].copy()
+        return Region(hu, fit, tuple(mend_streaks(hu).tolist()))
 
     def between_streaks(self, target: Target, fit: Fit) -> float:
         """A fit's credibility on the slices that dental metal has spared, if that is higher than on all."""

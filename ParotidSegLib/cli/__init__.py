@@ -1,8 +1,6 @@
 """The `parotidseg` command. Each command's module imports the library only when it runs, so that help is instant."""
 
 import argparse
-import atexit
-import gc
 from collections.abc import Sequence
 
 from .. import __version__
@@ -23,6 +21,7 @@ from . import (
     train,
 )
 from .console import Console, EventConsole
+from .process import quick_process
 
 _COMMANDS = (
     demo,
@@ -39,8 +38,6 @@ _COMMANDS = (
     download_atlas,
 )
 _INTERRUPTED = 130
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""At Python's own 700, importing spends a tenth of its time looking for garbage."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -58,12 +55,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_argument("--events", action="store_true", help="print progress and the result as JSON lines")
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # or Python searches all that was imported for garbage before it exits
     console = EventConsole() if arguments.events else Console()
     try:
         options.check(arguments)
-        arguments.run(arguments, console)
+        with quick_process(downloads=arguments.run is download_atlas.run):
+            arguments.run(arguments, console)
     except (ParotidSegError, OSError) as error:
         console.error(error)
         return 2 if isinstance(error, UsageError) else 1

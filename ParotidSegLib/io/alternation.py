@@ -1,6 +1,6 @@
 """Noticing, from the voxels alone, that a stack of slices alternates between passes or phases."""
 
-from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,24 +16,19 @@ _WINDOW, _ODD_SLICES = 12, 6
 """So many odd slices among so many. 156 real scans, sliced along each axis, had at most 3."""
 
 
-class AlternationCheck:
+def sampled_slice(hu: np.ndarray) -> np.ndarray:
+    rows, columns = (max(1, length // _SAMPLES_PER_AXIS) for length in hu.shape)
+    return hu[::rows, ::columns].astype(np.int16)
+
+
+def check_one_picture(samples: Sequence[np.ndarray], source: object) -> None:
     """In one pass a slice is most like the next. Among interleaved passes it is most like the next of its own."""
-
-    def __init__(self, source: object) -> None:
-        self._source = source
-        self._recent: deque[np.ndarray] = deque(maxlen=_MOST_PASSES + 1)
-        self._odd: deque[bool] = deque(maxlen=_WINDOW)
-
-    def add(self, hu: np.ndarray) -> None:
-        """Take the next slice."""
-        rows, columns = (max(1, length // _SAMPLES_PER_AXIS) for length in hu.shape)
-        self._recent.appendleft(hu[::rows, ::columns].astype(np.int16))
-        latest, *earlier = self._recent
-        if len(earlier) > 1:
-            nearest, *further = np.abs(np.array(earlier) - latest).mean(axis=(1, 2))
-            self._odd.append(nearest > _MARGIN * min(further) + 1)
-            if sum(self._odd) >= _ODD_SLICES:
-                raise several_passes(self._source, "its slices alternate between different pictures of the patient")
+    stack, changes = np.array(samples), np.full((_MOST_PASSES, len(samples)), np.inf)
+    for lag, row in enumerate(changes[: len(stack) - 1], start=1):
+        row[lag:] = np.abs(stack[lag:] - stack[:-lag]).sum(axis=(1, 2), dtype=np.int32) / stack[0].size
+    is_odd = changes[0] > _MARGIN * changes[1:].min(axis=0) + 1
+    if np.convolve(is_odd, np.ones(_WINDOW, int)).max() >= _ODD_SLICES:
+        raise several_passes(source, "its slices alternate between different pictures of the patient")
 
 
 def several_passes(source: object, sign: str) -> ParotidSegError:

@@ -45,5 +45,5 @@ def orthogonal(volume: Volume, fill: int, source: object) -> Volume:
     check_size(grid.shape[::-1], source)
     array = np.empty(grid.shape, volume.array.dtype)
     for z in range(len(array)):
-        array[z] = np.rint(volume.resampled(grid[z : z + 1, :, :], fill))
+        array[z] = np.rint(volume.resampled_exactly(grid[z : z + 1, :, :], fill))
     return Volume(array, grid)

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..alignment.region import Region
 from ..alignment.template import REGION_MM
+from ..interpolation import gaussian
 from ..settings import Settings
 from ..threads import in_threads
-from ..volume import Grid, Volume, bounding_box, gaussian
+from ..volume import Grid, Volume, bounding_box
 
 _SLICE_MM = 2.5
 """The slice thickness of Wachinger's scans."""

@@ -195,6 +195,14 @@ def numbers(dataset: Dataset, keyword: str) -> np.ndarray:
     return values
 
 
+def short(dataset: Dataset, keyword: str) -> int:
+    """A 16-bit number that must be there, again without pydicom's conversion."""
+    element = dataset.get_item(_tag(keyword))
+    if isinstance(element, RawDataElement) and element.value and len(element.value) == 2:
+        return int.from_bytes(element.value, "little" if element.is_little_endian else "big")
+    return int(dataset[keyword].value)
+
+
 def pixel_steps(orientation: Dataset, measures: Dataset) -> np.ndarray:
     """The LPS steps from one column to the next and from one row to the next, as two columns."""
     if not numbers(orientation, "ImageOrientationPatient").any():

@@ -13,7 +13,7 @@ from ...files import clear_partials, discard, new_folder
 from ..itk_calls import itk_path, quiet
 from ..listing import unreadable, unsupported
 from ..zips import Member
-from .file import UNDEFINED_LENGTH, DicomFile, numbers, parsing, read_whole, save
+from .file import UNDEFINED_LENGTH, DicomFile, numbers, parsing, read_whole, save, short
 
 _END_OF_FRAGMENTS = b"\xfe\xff\xdd\xe0\0\0\0\0"
 _TEMPORARY = "ParotidSeg-"
@@ -66,8 +66,8 @@ class PixelReader:
         with parsing(file.path):
             (slope,) = numbers(header, "RescaleSlope").tolist() or [1.0]
             (intercept,) = numbers(header, "RescaleIntercept").tolist() or [0.0]
-            stored_type = np.dtype(np.int16 if header.PixelRepresentation == 1 else np.uint16)
-            if _is_plain(file) and header.BitsAllocated == 16:
+            stored_type = np.dtype(np.int16 if short(header, "PixelRepresentation") == 1 else np.uint16)
+            if _is_plain(file) and short(header, "BitsAllocated") == 16:
                 values = _rescaled(self._plain(file, stored_type), slope, intercept)
             elif file.frame:
                 frame = _decoded_frame(file, self._frames(file.path)[file.frame - 1])
@@ -92,7 +92,7 @@ class PixelReader:
                 raise unreadable(file.path)
         if file.big_endian:
             stored.byteswap(inplace=True)
-        if unused_bits := 16 - file.header.BitsStored:
+        if unused_bits := 16 - short(file.header, "BitsStored"):
             stored <<= unused_bits
             stored >>= unused_bits
         return stored
@@ -150,7 +150,9 @@ def _private_file() -> Iterator[Path]:
 
 def _rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     if stored.dtype.kind != "f" and slope == 1 and intercept.is_integer():
-        return np.add(stored, int(intercept), dtype=np.int32)
+        ends = intercept, int(stored.min()) + intercept, int(stored.max()) + intercept
+        fits = max(map(abs, ends)) <= np.iinfo(np.int16).max  # as nearly all do, which halves the work
+        return np.add(stored, int(intercept), dtype=np.int16 if fits else np.int32, casting="unsafe")
     return stored * slope + intercept
 
 

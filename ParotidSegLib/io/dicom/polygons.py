@@ -45,7 +45,10 @@ def trace(mask: np.ndarray) -> list[np.ndarray]:
     Holes are joined to their outline by a channel of no width (a keyhole), which keeps them open in readers that
     join a plane's polygons as well as in those that subtract them.
     """
-    padded = np.pad(mask.astype(bool), 1)
+    if not mask.any():
+        return []
+    padded = np.zeros(np.add(mask.shape, 2), bool)
+    padded[1:-1, 1:-1] = mask
     inside = padded[1:-1, 1:-1]
     edges: set[_Edge] = set()
     for neighbour, (x, y, step_x, step_y) in (
@@ -57,7 +60,7 @@ def trace(mask: np.ndarray) -> list[np.ndarray]:
         rows, columns = np.divmod(np.flatnonzero(inside > neighbour), inside.shape[1])
         edges.update(zip((columns + x).tolist(), (rows + y).tolist(), repeat(step_x), repeat(step_y)))
     loops = _loops(edges)
-    holes = [loop for loop in loops if area(loop[:, :2]) < 0]
+    holes = [loop for loop in loops if len(loops) > 1 and area(loop[:, :2]) < 0]
     for hole in holes:
         y, x = min(hole[:, 1::-1].tolist())
         while padded[y, x] and padded[y, x + 1]:
@@ -93,5 +96,5 @@ def _loops(edges: set[_Edge]) -> list[np.ndarray]:
 
 
 def _without_straight_points(polygon: np.ndarray) -> np.ndarray:
-    arriving = polygon - np.roll(polygon, 1, axis=0)
-    return polygon[(arriving != np.roll(arriving, -1, axis=0)).any(axis=1)]
+    around = np.concatenate([polygon[-1:], polygon, polygon[:1]])
+    return polygon[(around[:-2] + around[2:] != 2 * polygon).any(axis=1)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import ParotidSegError
 from ...volume import Grid, Volume, translation
-from ..alternation import AlternationCheck
+from ..alternation import check_one_picture, sampled_slice
 from ..grid import check_size
 from ..hounsfield import MIN_HU, calibrate, thin
 from .pixels import PixelReader
@@ -24,7 +24,7 @@ _CALIBRATION_SLICES = 7
 
 def series_volume(series: DicomSeries, source: object) -> Volume:
     """The series in HU. No more than a few slices are held beside the result."""
-    count, read, alternation = len(series.slices), PixelReader(series.shape), AlternationCheck(source)
+    count, read, samples = len(series.slices), PixelReader(series.shape), []
     sampled = np.unique(np.linspace(0, count - 1, _CALIBRATION_SLICES).astype(int))
     calibration = calibrate(np.stack([thin(read(series.slices[i])) for i in sampled]), source)
 
@@ -50,13 +50,14 @@ def series_volume(series: DicomSeries, source: object) -> Volume:
     def aligned(index: int) -> np.ndarray:
         pixels = np.empty(series.shape, np.int16)
         calibration.apply(read(series.slices[index]), pixels)
-        alternation.add(pixels)
+        samples.append(sampled_slice(pixels))
         return shifted(pixels, shifts[index] - first, size[:2], MIN_HU) if shifts.any() else pixels
 
     between = np.arange(count) if evenly_spaced else np.interp(levels_mm, heights_mm, np.arange(count)).round(3)
     for plane, position in zip(volume.array, between.tolist(), strict=True):
         index, weight = int(position), position % 1
         plane[:] = np.rint((1 - weight) * aligned(index) + weight * aligned(index + 1)) if weight else aligned(index)
+    check_one_picture(samples, source)
     return volume
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...volume import Grid, Volume
-from ..alternation import AlternationCheck
+from ..alternation import check_one_picture, sampled_slice
 from ..grid import check_geometry, check_size, orthogonal
 from ..hounsfield import MIN_HU, NotCT, calibrate, thin
 
@@ -37,9 +37,7 @@ def as_ct(volume: Volume, source: object) -> Volume:
     step = max(1, _SLAB_VOXELS // voxels[0].size)
     for start in range(0, len(voxels), step):
         calibration.apply(voxels[start : start + step], hu[start : start + step])
-    alternation = AlternationCheck(source)
-    for plane in hu:
-        alternation.add(plane)
+    check_one_picture(list(map(sampled_slice, hu)), source)
     return orthogonal(volume.holding(hu), MIN_HU, source)
 
 
