@@ -11,8 +11,8 @@ from scipy import ndimage
 
 _SPLINE_MARGIN = 12
 """SciPy's: so many voxels beyond the edge, a spline has forgotten it."""
-_POINTS_AT_ONCE = 6000
-"""Enough that NumPy's calls cost little, and few enough to stay in the processor's cache."""
+_POINTS_AT_ONCE = 25_000
+"""Enough that threads seldom wait for each other between calls, and few enough to stay in the cache."""
 _CUBIC = np.array([[1, -3, 3, -1], [4, 0, -6, 3], [1, 3, 3, -3], [0, 0, 0, 1]], np.float32) / 6
 """The B-spline's four weights, as polynomials in the distance from the second voxel."""
 

@@ -77,7 +77,7 @@ def test_progress_rises_and_can_cancel(case, builtin):
 
     def progress(fraction, step):
         seen.append(fraction)
-        if "right" in step:
+        if "Reviewing" in step:
             raise Cancelled
 
     with pytest.raises(Cancelled):

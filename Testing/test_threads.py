@@ -1,10 +1,12 @@
 import threading
 
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info
 
-from ParotidSegLib import Cancelled, Settings, train
+from ParotidSegLib import Cancelled, Settings, segment, train
 from ParotidSegLib.threads import in_threads
+from Testing.synthetic.heads import head
 
 
 @pytest.fixture(autouse=True)
@@ -63,3 +65,11 @@ def test_a_model_does_not_depend_on_the_threads_order(small_atlas, tmp_path, mon
         monkeypatch.setenv("PAROTIDSEG_CACHE", str(tmp_path / str(cores)))
         identities.add(train(small_atlas, Settings()).identity)
     assert len(identities) == 1
+
+
+def test_both_sides_at_once_give_what_they_give_in_turn(builtin, monkeypatch):
+    at_once = segment(head(0)[0], builtin)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    in_turn = segment(head(0)[0], builtin)
+    assert at_once.mark == in_turn.mark
+    np.testing.assert_allclose(at_once.probability().array, in_turn.probability().array, atol=0.005)

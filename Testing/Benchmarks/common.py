@@ -79,9 +79,9 @@ def megabytes(process):
     return 0
 
 
-def run(*command):
+def run(*command, cwd=ROOT):
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), cwd=ROOT, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL)
     ticks = count()
     while process.poll() is None:
         if next(ticks) % 20 == 10:

@@ -10,7 +10,7 @@ from ParotidSegLib.evaluation.metrics import agreement
 from ParotidSegLib.volume import Volume
 
 from . import peer_tools
-from .common import bench, difference, machine, parotidseg, publish, table
+from .common import bench, difference, machine, median_cost, parotidseg, publish, table
 
 PEERS = {"ANTs SyN with joint label fusion": peer_tools.ants_fusion, "Plastimatch MABS": peer_tools.plastimatch_mabs}
 
@@ -35,16 +35,14 @@ def score(tool, cases, atlas):
 def main(setup):
     atlas = peer_tools.write_crops(setup.atlas(17), setup.work / "crops")
     cases = peer_tools.write_crops(setup.validation, setup.work / "scans")
-    first, later = (
-        parotidseg(
-            "batch", setup.validation, "-o", setup.fresh(), "--atlas", setup.atlas(17), "--no-pretrained"
-        ).seconds
-        / len(cases)
-        for _ in range(2)
-    )
-    alone = Settings(pretrained=False)
-    ours = evaluate(setup.validation, train(setup.atlas(17), alone)).values(alone.label)
-    results = {"ParotidSeg": (ours, later), "ParotidSeg, counting its training": (ours, first)}
+    results = {}
+    for title, settings in (("ParotidSeg `--no-pretrained`", Settings(pretrained=False)), ("ParotidSeg", Settings())):
+        words = "--atlas", setup.atlas(17), *settings.to_arguments()
+        parotidseg("train", *words[1:], "-o", setup.fresh())
+        batch = median_cost(lambda w=words: parotidseg("batch", setup.validation, "-o", setup.fresh(), *w), 3)
+        dice = evaluate(setup.validation, train(setup.atlas(17), settings)).values(settings.label)
+        results[title] = dice, batch.seconds / len(cases)
+    ours, default_s = results["ParotidSeg `--no-pretrained`"][0], results["ParotidSeg"][1]
     results |= {name: score(tool, cases, atlas) for name, tool in PEERS.items()}
     rows = [
         [
@@ -53,11 +51,11 @@ def main(setup):
             f"{min(dice.values()):.2f}",
             "" if dice is ours else difference(ours, dice),
             f"{seconds:.3g}",
-            f"{seconds / later:.0f}",
+            f"{seconds / default_s:.3g}",
         ]
         for name, (dice, seconds) in results.items()
     ]
-    header = "Tool", "Mean Dice", "Lowest", "ParotidSeg's lead (95% interval)", "Seconds a scan", "Times as long"
+    header = "Tool", "Mean Dice", "Lowest", "The first row's lead", "Seconds a scan", "Times as long"
     publish("accuracy.md", "peers", f"{table(header, rows)}\n\n{machine()}.")
 
 

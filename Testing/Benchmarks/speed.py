@@ -1,5 +1,6 @@
 """The figures of docs/speed.md. Each is a whole process, from its start."""
 
+import compileall
 import shutil
 import subprocess
 import sys
@@ -13,13 +14,15 @@ from ParotidSegLib import read_scan
 from ParotidSegLib.atlas.reading import find_cases, read_case
 from ParotidSegLib.settings import FEATURES
 from ParotidSegLib.volume import Grid, Volume, translation
+from Testing.synthetic.archive import write_export
 from Testing.synthetic.atlas import FORMS, write_case
 from Testing.synthetic.dicom import write_series
-from Testing.synthetic.heads import gland_dice, masks_of, volume_of
+from Testing.synthetic.heads import gland_dice, head, masks_of, volume_of
 from Testing.synthetic.volumes import on_grid, whole_masks
 
 from .common import PAROTIDSEG, ROOT, bench, machine, median_cost, megabytes, parotidseg, publish, run, table
 
+FIRST_RELEASE = "b136b6c"
 READ_SERIES = "import sys, SimpleITK as s; s.ReadImage(s.ImageSeriesReader.GetGDCMSeriesFileNames(sys.argv[1]))"
 
 
@@ -53,25 +56,12 @@ def everyday(setup):
     ):
         cost = median_cost(lambda s=suffix, m=more: parotidseg("segment", planning, "-o", setup.fresh(s), *m), 9)
         rows.append([f"The planning CT to {name}", cost])
-    corners = (scan := read_scan(planning).volume).grid.corners()
-    grid = Grid.spanning(corners.min(0), corners.max(0), (1, 1, np.ptp(corners[:, 2]) / 199))
-    write_series(Volume(scan.resampled(grid).astype(np.int16), grid).to_image(), thin := setup.fresh())
-    rows += [
-        ["Only reading it at 200 slices", median_cost(lambda: run(sys.executable, "-c", READ_SERIES, thin))],
-        ["That to RTSTRUCT", median_cost(lambda: parotidseg("segment", thin, "-o", setup.fresh(".dcm")))],
-    ]
     for count in (17, 152):
         model, cost = trained(setup, setup.atlas(count))
         rows.append([f"Training on {count} cases", cost])
         rows.append(
             ["A batch of the validation scans with that model, a scan", per_scan(setup, setup.validation, model)]
         )
-    doses = "--doses", setup.data / "openkbp" / "dose"
-    rows.append(["`measure` on those scans", parotidseg("measure", setup.validation, "-o", setup.fresh(), *doses)])
-    growing = shutil.copytree(setup.atlas(17), setup.fresh(), symlinks=True)
-    trained(setup, growing)
-    shutil.copytree(next(setup.atlas(1, 17).iterdir()), growing / "added")
-    rows.append(["Training on 17 cases again after one is added", parotidseg("train", growing, "-o", setup.fresh())])
     setup.empty_cache()
     rows += [
         [f"`check-atlas` on 152 cases, {when}", parotidseg("check-atlas", setup.atlas(152))]
@@ -83,11 +73,79 @@ def everyday(setup):
             parotidseg("evaluate", setup.validation, "-o", setup.fresh()),
         ]
     )
-    for words in (["nlm"], ["fusion", "--no-pretrained"]):  # the network knows these patients
-        setup.empty_cache()
-        cost = parotidseg("cross-validate", setup.atlas(17), "-o", setup.fresh(), "--method", *words)
-        rows.append([f"Leave-one-out over Atlas-17, `{' '.join(words)}`, with its report", cost])
+    setup.empty_cache()
+    cost = parotidseg("cross-validate", setup.atlas(17), "-o", setup.fresh(), "--method", "nlm")
+    rows.append(["Leave-one-out over Atlas-17, `nlm`, with its report", cost])
     publish("speed.md", "everyday", f"{table(['Work', 'Cost'], rows)}\n\n{machine()}.")
+
+
+def thin_series(setup):
+    """Each is run in turn with the other, so that both meet the machine in the same state."""
+    corners = (scan := read_scan(setup.data / "planning-ct").volume).grid.corners()
+    grid = Grid.spanning(corners.min(0), corners.max(0), (1, 1, np.ptp(corners[:, 2]) / 199))
+    write_series(Volume(scan.resampled(grid).astype(np.int16), grid).to_image(), thin := setup.fresh())
+    pairs = [
+        (parotidseg("segment", thin, "-o", setup.fresh(".dcm")), run(sys.executable, "-c", READ_SERIES, thin))
+        for _ in range(15)
+    ]
+    return [median_cost(iter(costs).__next__, len(costs)) for costs in zip(*pairs, strict=True)]
+
+
+def retraining(setup, checkout):
+    setup.empty_cache()
+    growing = shutil.copytree(setup.atlas(17), setup.fresh(), symlinks=True)
+    run(*PAROTIDSEG, "train", growing, "-o", setup.fresh(), cwd=checkout)
+    shutil.copytree(next(setup.atlas(1, 17).iterdir()), growing / "added")
+    return run(*PAROTIDSEG, "train", growing, "-o", setup.fresh(), cwd=checkout)
+
+
+def leaving_one_out(setup, checkout):
+    setup.empty_cache()
+    return run(*PAROTIDSEG, "cross-validate", setup.atlas(17), "-o", setup.fresh(), cwd=checkout)
+
+
+def goals(setup):
+    """Version 0.1.0 is taken from the checkout's history."""
+    subprocess.run(["git", "archive", "-o", packed := setup.fresh(".tar"), FIRST_RELEASE], cwd=ROOT, check=True)
+    shutil.unpack_archive(packed, first := setup.fresh())
+    compileall.compile_dir(first / "ParotidSegLib", quiet=1)
+    retrained = [median_cost(lambda c=checkout: retraining(setup, c), 3) for checkout in (ROOT, first)]
+    left_out = [leaving_one_out(setup, checkout) for checkout in (ROOT, first)]
+    found = (
+        ("The planning CT at 200 slices to RTSTRUCT", "Only reading it with SimpleITK", *thin_series(setup), 2),
+        ("Training again after one case is added to Atlas-17", "Version 0.1.0", *retrained, 0.5),
+        ("Leave-one-out over Atlas-17, with its report", "Version 0.1.0", *left_out, 0.5),
+    )
+    rows = [
+        [work, ours, f"{name}: {theirs}", f"{ours.seconds / theirs.seconds:.2f}", goal]
+        for work, name, ours, theirs, goal in found
+    ]
+    publish("speed.md", "goals", table(["Work", "Cost", "Beside", "Ratio", "Goal"], rows))
+
+
+def sizes(setup):
+    """The atlas's cases fill the large folder, though the model knows them: only the time is kept."""
+    heads, columns = [head(seed)[0] for seed in range(7)], []
+    every = [*sorted(setup.validation.iterdir()), *setup.atlas(152).iterdir()]
+    for cases, patients in ((every[:3], 1), (every, 40)):
+        folder, doses, results = setup.folder_of(cases), ("--doses", setup.data / "openkbp" / "dose"), setup.fresh()
+        (export := setup.fresh()).mkdir()
+        write_export(export, patients, 5, lambda patient, week: heads[(patient + week) % len(heads)])
+        columns.append(
+            {
+                "`batch`": parotidseg("batch", folder, "-o", results),
+                "The same again, with nothing left to do": parotidseg("batch", folder, "-o", results),
+                "`measure`, with doses": parotidseg("measure", folder, "-o", setup.fresh(), *doses),
+                "`evaluate --contours` of that batch, with doses and the report": parotidseg(
+                    "evaluate", folder, "-o", setup.fresh(), "--contours", results, *doses
+                ),
+                "`batch` of a simulated DICOM export, with 5 or 200 series": parotidseg(
+                    "batch", export, "-o", setup.fresh()
+                ),
+            }
+        )
+    rows = [[work, *(column[work] for column in columns)] for work in columns[0]]
+    publish("speed.md", "sizes", table(["Work", "3 cases", f"{len(every)} cases"], rows))
 
 
 def panel(setup):
@@ -148,11 +206,11 @@ def forms(setup):
 
 def whole_body(setup):
     """The planning CT at 1 mm slices, on top of ever more slices of its own chest."""
-    head, rows, first = volume_of(read_scan(setup.data / "planning-ct").image).upright(), [], None
-    top = np.pad(head.array, ((0, 0), (0, 1), (0, 1)), mode="edge").repeat(3, axis=0)
+    ct, rows, first = volume_of(read_scan(setup.data / "planning-ct").image).upright(), [], None
+    top = np.pad(ct.array, ((0, 0), (0, 1), (0, 1)), mode="edge").repeat(3, axis=0)
     for slices in (270, 900, 1800):
         array = np.concatenate([top[np.arange(slices - len(top)) % 30], top])
-        matrix = head.grid.index_to_world @ np.diag([1 / 3, 1, 1, 1]) @ translation(np.array([len(top) - slices, 0, 0]))
+        matrix = ct.grid.index_to_world @ np.diag([1 / 3, 1, 1, 1]) @ translation(np.array([len(top) - slices, 0, 0]))
         scan, out = setup.fresh(".nrrd"), setup.fresh(".nrrd")
         image = Volume(array, Grid(array.shape, matrix)).to_image()
         sitk.WriteImage(image, scan)
@@ -204,5 +262,5 @@ def long_batch(setup):
 
 if __name__ == "__main__":
     with bench(__doc__) as setup:
-        for part in (everyday, panel, methods, forms, whole_body, long_batch):
+        for part in (goals, everyday, panel, sizes, methods, forms, whole_body, long_batch):
             part(setup)

@@ -106,3 +106,12 @@ def test_events_are_json_lines(tmp_path, command):
 def test_help_loads_no_heavy_package():
     script = "import sys, ParotidSegLib.cli; assert not {'numpy', 'SimpleITK', 'joblib'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_dicom_to_rtstruct_loads_no_package_that_it_does_not_use(tmp_path):
+    write_series(sample().to_image(), tmp_path / "ct")
+    script = """import sys, ParotidSegLib.cli
+assert ParotidSegLib.cli.main(sys.argv[1:]) == 0
+assert not {'SimpleITK', 'requests', 'joblib', 'sklearn'} & set(sys.modules)
+import requests"""
+    subprocess.run([sys.executable, "-c", script, "segment", tmp_path / "ct", "-o", tmp_path / "rs.dcm"], check=True)

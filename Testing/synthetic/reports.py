@@ -18,6 +18,7 @@ def contents(folder):
 
 
 def files_holding(text, folder):
-    """Outside embedded pictures, in whose code any short text turns up by chance."""
-    texts = {name: re.sub(rb"base64,[\w+/=]*", b"", content) for name, content in contents(folder).items()}
+    """Outside embedded pictures and a PNG's pixels, in whose code any short text turns up by chance."""
+    pictures = re.compile(rb"base64,[\w+/=]*|(?s:IDAT.*IEND)")
+    texts = {name: pictures.sub(b"", content) for name, content in contents(folder).items()}
     return [name for name, content in texts.items() if text.encode() in content]
