@@ -1,4 +1,4 @@
-"""SciPy's blur and interpolation of 3D arrays, in single precision, where NumPy is several times faster.
+"""SciPy's blur and interpolation of finite 3D arrays, in single precision, where NumPy is several times faster.
 
 A matrix maps an index of the result to one of the array. Beyond the edge lies `outside`, or else the nearest voxel.
 """

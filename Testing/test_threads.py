@@ -2,17 +2,21 @@ import threading
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from ParotidSegLib import Cancelled, Settings, segment, train
 from ParotidSegLib.threads import in_threads
 from Testing.synthetic.heads import head
 
 
+def set_cores(monkeypatch, count):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(count), raising=False)
+
+
 @pytest.fixture(autouse=True)
 def two_cores(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr("os.cpu_count", lambda: 2)
+    set_cores(monkeypatch, 2)
 
 
 def test_items_run_side_by_side_and_come_back_in_order():
@@ -49,19 +53,23 @@ def test_cores_that_are_taken_get_no_more_threads(monkeypatch):
     assert stays(0)
 
 
-def test_the_libraries_own_threads_are_limited_only_meanwhile():
+def test_the_libraries_share_the_cores_that_the_user_allows_and_only_meanwhile(builtin, monkeypatch):
     def counts(_):
-        return {library["filepath"]: library["num_threads"] for library in threadpool_info()}
+        """Loading the model has loaded faiss, and with it OpenMP. The BLAS of its own follows that."""
+        libraries = (one for one in threadpool_info() if one.get("threading_layer") != "openmp")
+        return {(library["user_api"], library["num_threads"]) for library in libraries}
 
-    before = counts(0)
-    assert all(set(inside.values()) <= {1} for inside in in_threads(counts, range(2)))
-    assert counts(0) == before
+    set_cores(monkeypatch, 64)
+    monkeypatch.setenv("OMP_NUM_THREADS", "6")
+    with threadpool_limits(2):
+        assert in_threads(counts, range(2)) == [{("blas", 1), ("openmp", 3)}] * 2
+        assert counts(0) == {("blas", 2), ("openmp", 2)}
 
 
 def test_a_model_does_not_depend_on_the_threads_order(small_atlas, tmp_path, monkeypatch):
     identities = set()
     for cores in (2, 5):
-        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        set_cores(monkeypatch, cores)
         monkeypatch.setenv("PAROTIDSEG_CACHE", str(tmp_path / str(cores)))
         identities.add(train(small_atlas, Settings()).identity)
     assert len(identities) == 1

@@ -142,7 +142,7 @@ def resampled_slices(image: Image, target: Grid, outside: float = 0) -> Iterator
     is_linear = all(not frame or frame.IsTransformToWorldLinear() for frame in (target.frame, image.grid.frame))
     slices, rows, columns = target.shape
     sampler, warp, reslice = vtk.vtkTransformToGrid(), vtk.vtkGridTransform(), vtk.vtkImageReslice()
-    if is_linear:  # for which VTK is many times faster
+    if is_linear and not is_mask:  # This way is many times faster, but drops the very border of a mask's box.
         matrix = np.linalg.solve(image.grid.in_world().ijk_to_frame, target.in_world().ijk_to_frame)
         reslice.SetResliceAxes(slicer.util.vtkMatrixFromArray(matrix))
     else:

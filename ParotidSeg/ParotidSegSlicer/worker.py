@@ -31,8 +31,11 @@ def is_abandoned() -> bool:
 
 def awaited_arguments() -> list[str]:
     with suppress(Exception):  # The command meets the fault again, and reports it.
-        for module in ("cli", "segmentation", "io.images.itk_formats", "methods.fusion.method"):
-            import_module(f"ParotidSegLib.{module}")
+        from ParotidSegLib.cli.process import quick_process
+
+        with quick_process(downloads=False):
+            for module in ("segmentation", "io.images.itk_formats", "methods.fusion.method"):
+                import_module(f"ParotidSegLib.{module}")
     line = sys.stdin.buffer.readline()
     return json.loads(line) if line else sys.exit(1)
 

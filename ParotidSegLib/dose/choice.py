@@ -45,8 +45,9 @@ def doses_by_case(owners: Mapping[str, Collection[str]], folder: Path, notify: N
     if not found:
         raise ParotidSegError(f"no dose in {folder} is named after a case, as p1.nrrd is after p1")
     used = set(with_voxel_files([path for own in found.values() for path in own]))
-    for path in (path for paths in inside.values() for path in paths if path not in used and not is_document(path)):
-        notify(f"passed over {path}: it is not an RTDOSE or dose image that is named after one case")
+    left = [path for paths in inside.values() for path in paths if path not in used and not is_document(path)]
+    if names := ", ".join(path.relative_to(folder).as_posix() for path in left):
+        notify(f"passed over in {folder}, as no dose that is named after one of the cases: {names}")
     return found
 
 

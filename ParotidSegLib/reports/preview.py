@@ -4,7 +4,7 @@ import io
 from collections.abc import Mapping
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from ..sides import Side
 from ..volume import AIR_HU, Grid, Volume
@@ -15,6 +15,8 @@ _ZOOM = 2
 """Pixels a millimetre."""
 _AXIAL_SLICES = 8
 _COLUMNS = 3
+_TEXT_PIXELS = 15
+"""Legible when the picture is printed across a page."""
 _WHITE = 247
 """The palette holds greys up to this number, and then a colour for each outline."""
 _REFERENCE_COLOUR = (90, 255, 110)
@@ -28,15 +30,17 @@ def preview_png(scan: Volume, masks: Mapping[Side, Volume], references: Mapping[
     panels = [_panel(scan, [mask for mask, _ in outlines], view) for view in views.values()]
     rows = [np.hstack(panels[start : start + _COLUMNS]) for start in range(0, len(panels), _COLUMNS)]
     picture = Image.fromarray(np.vstack(rows))
-    greys = np.linspace(0, 255, _WHITE + 1).repeat(3)
-    picture.putpalette(np.r_[greys, *(colour for _, colour in outlines)].astype(np.uint8))
     draw, (height, width) = ImageDraw.Draw(picture), panels[0].shape
+    draw.font = ImageFont.load_default(_TEXT_PIXELS)
     for number, title in enumerate(views):
         row, column = divmod(number, _COLUMNS)
-        for text, x, anchor in (("R", 4, "la"), (title, width // 2, "ma"), ("L", width - 4, "ra")):
-            draw.text(
-                (column * width + x, row * height + 2), text, _WHITE, anchor=anchor, stroke_width=1, stroke_fill=0
-            )
+        for text, x, anchor in (("R", 8, "la"), (title, width // 2, "ma"), ("L", width - 8, "ra")):
+            place = column * width + x, row * height
+            left, _, right, bottom = draw.textbbox(place, text, anchor=anchor)
+            draw.rectangle((left - 3, place[1], right + 2, bottom + 2), 0)  # or it could not be read on bone
+            draw.text(place, text, _WHITE, anchor=anchor)
+    greys = np.linspace(0, 255, _WHITE + 1).repeat(3)
+    picture.putpalette(np.r_[greys, *(colour for _, colour in outlines)].astype(np.uint8))
     content = io.BytesIO()
     picture.save(content, "PNG", compress_level=1)
     return content.getvalue()

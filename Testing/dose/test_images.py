@@ -81,4 +81,4 @@ def test_a_folder_of_doses_is_matched_by_the_longest_name_and_the_rest_is_said(t
     found = doses_by_case({name: [name] for name in ("p1", "p3", *others)}, tmp_path, notes.append)
     assert found.pop("p1") == tuple(tmp_path / name for name in own)
     assert found == {case: (tmp_path / name,) for case, name in others.items()}
-    assert all(str(tmp_path / name) in note for name, note in zip(left, notes, strict=True))
+    assert [note.rpartition(": ")[2] for note in notes] == [", ".join(left)]
