@@ -126,3 +126,9 @@ def test_a_page_that_a_user_wrote_in_outlasts_overwrite(tmp_path):
     write_report(evaluations[1], tmp_path, overwrite=True, notify=notes.append)
     assert {path.name: path.read_bytes() for path in tmp_path.glob("*-earlier-*")} == {"report-earlier-1.html": theirs}
     assert (len(notes), b"Signed" in page.read_bytes()) == (1, False)
+
+
+def test_a_cross_validation_lists_a_file_that_cannot_be_read(small_atlas, tmp_path):
+    (shutil.copytree(small_atlas, tmp_path / "atlas") / "more.zip").write_bytes(b"PK\3\4")
+    found = cross_validate(tmp_path / "atlas", Settings("nlm"), folds=2, notify=lambda _: None)
+    assert [one.case for one in found.unscored if one.is_unreadable] == ["item-1"]

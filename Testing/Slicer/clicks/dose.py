@@ -89,6 +89,10 @@ def test_an_rtdose_is_checked_by_its_header(panel, instant, tmp_path):
     hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
     name = slicer.vtkMRMLSubjectHierarchyConstants.GetDICOMInstanceUIDName()
     hierarchy.SetItemUID(hierarchy.GetItemByDataNode(dose), name, "1.2.3")  # as SlicerRT does
+    header.save_as(header.filename)
+    hierarchy.SetItemUID(hierarchy.GetItemByDataNode(centigray := load_dose(ct, factor=100)), name, "1.2.3")
+    panel.results.dose.selector.setCurrentNode(centigray)
+    assert "unlike a plan's total" in lines(panel)
     for change, words in (
         ({}, "Left: mean"),
         ({"DoseSummationType": "BEAM"}, "is a BEAM dose"),
