@@ -21,6 +21,8 @@ AIR_HU = -1000
 """Air, by the definition of the unit."""
 SKIN_HU = -400
 """Denser voxels are body or equipment."""
+BLUR_REACH = 3
+"""The sigmas at which `Volume.blurred` ends its kernel."""
 _WORTH_COPYING = 40
 """Voxels for each one that is sampled. For fewer samples, as of a whole scan, a copy in floats costs too much."""
 
@@ -194,7 +196,7 @@ class Volume:
         return Volume(array, grid)
 
     def blurred(self, sigma_mm: float | np.ndarray) -> "Volume":
-        return self.holding(interpolation.gaussian(self.array, sigma_mm / self.grid.spacing_mm, truncate=3))
+        return self.holding(interpolation.gaussian(self.array, sigma_mm / self.grid.spacing_mm, BLUR_REACH))
 
     def binned(self, voxel_mm: float) -> "Volume":
         """Means over blocks of voxels up to about `voxel_mm` wide, computed a slab at a time."""

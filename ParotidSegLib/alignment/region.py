@@ -10,7 +10,7 @@ from ..network.design import GRID, VOXEL_MM, Output
 from ..network.reading import Network, Reading, shipped_network
 from ..sides import Side
 from ..threads import in_threads
-from ..volume import Grid, Volume, transform
+from ..volume import BLUR_REACH, Grid, Volume, transform
 from .affine import Fit, Target
 from .head import credibility, find_head
 from .side import fit_side, fit_sides
@@ -66,7 +66,7 @@ class Region:
         lacking = np.maximum(voxel_mm, grid.spacing_mm) ** 2 - own_mm**2
         sigma_mm, is_cubic = _SIGMA_PER_VOXEL * np.sqrt(np.maximum(lacking, 0)), own_mm[1] > _CUBIC_ABOVE_MM
         if not is_cubic:  # A spline leans on every voxel, but the blur only on those within its reach.
-            reach = np.ceil(3 * (sigma_mm / own_mm).max())
+            reach = np.ceil(BLUR_REACH * (sigma_mm / own_mm).max())
             hu = hu[hu.grid.box_around(hu.grid[hu.grid.box_around(placed.corners())].corners(margin=reach))]
         return (
             hu.holding(np.clip(hu.array, *SAMPLED_HU)).blurred(sigma_mm).resampled(placed, order=3 if is_cubic else 1)

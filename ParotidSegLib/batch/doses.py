@@ -26,7 +26,7 @@ def dose_key(files: Sequence[Path], labels: Path) -> str:
     if not files:
         return ""
     names = sorted(os.fsencode(path) for path in files if image_extension(path))
-    parts = [path for path in with_voxel_files(list(files)) if path.exists()]  # Reading reports one that is absent.
+    parts = [path for path in with_voxel_files(files) if path.exists()]  # Reading reports one that is absent.
     return hashlib.sha256(f"{digest_of_set(parts)} {digest_of([labels])} {names}".encode()).hexdigest()
 
 

@@ -40,7 +40,7 @@ class Case:
         """Every file that the scan may be read from, outside the output folder."""
         if not self.path.is_dir():
             return list(self.series_files) or image_files(self.path)
-        absent = {path for path in with_voxel_files(list(self.doses)) if not path.exists()}  # That refuses the dose.
+        absent = {path for path in with_voxel_files(self.doses) if not path.exists()}  # That refuses the dose.
         return [path for path in files_to_read(files_under(self.path, [out] if out else [])) if path not in absent]
 
     def read(self, inputs: list[Path]) -> Scan:
@@ -52,9 +52,7 @@ class Case:
         """A note of what the case's folder holds beside the scan."""
         if not self.path.is_dir():
             return []
-        counts = counted(
-            set(files_under(self.path, [out])) - {*scan.files, *with_voxel_files(list(self.doses))}, self.path
-        )
+        counts = counted(set(files_under(self.path, [out])) - {*scan.files, *with_voxel_files(self.doses)}, self.path)
         return [f"passed over beside the scan: {counts}"] if counts else []
 
 

@@ -10,14 +10,14 @@ from ..progress import Progress
 from ..workers import ONE_THREAD, end_with_parent
 from . import Arrays
 
-Learn = Callable[[str, Sequence[tuple[Any, ...]], Progress, str], list[Arrays]]
-"""Calls the named function of `learners` with each tuple of arguments, reporting progress under the given step."""
+Learn = Callable[[Sequence[tuple[Any, ...]], Progress, str], list[Arrays]]
+"""Calls `learners.fit_forest` with each tuple of arguments, reporting progress under the given step."""
 
 
-def _call(name: str, arguments: tuple[Any, ...]) -> Arrays:
-    from . import learners
+def _fit_forest(arguments: tuple[Any, ...]) -> Arrays:
+    from .learners import fit_forest
 
-    return getattr(learners, name)(*arguments)
+    return fit_forest(*arguments)
 
 
 @contextmanager
@@ -28,8 +28,8 @@ def learner_processes(most: int) -> Iterator[Learn]:
 
     pool = ProcessPoolExecutor(min(most, cpu_count()), initializer=end_with_parent, env=ONE_THREAD)
 
-    def learn(name: str, jobs: Sequence[tuple[Any, ...]], progress: Progress, step: str) -> list[Arrays]:
-        futures = [pool.submit(_call, name, arguments) for arguments in jobs]
+    def learn(jobs: Sequence[tuple[Any, ...]], progress: Progress, step: str) -> list[Arrays]:
+        futures = [pool.submit(_fit_forest, arguments) for arguments in jobs]
         while waiting := wait(futures, timeout=0.2).not_done:
             progress(1 - len(waiting) / len(futures), step)
         return [future.result() for future in futures]

@@ -63,7 +63,7 @@ def _views(masks: list[Volume]) -> dict[str, Grid]:
 
 def _panel(scan: Volume, masks: list[Volume], view: Grid) -> np.ndarray:
     low, high = _WINDOW_HU
-    hu = _zoomed(scan[scan.grid.box_around(view.corners())].resampled(view, AIR_HU))
+    hu = _zoomed(scan.resampled(view, AIR_HU))
     pixels = np.clip((hu - low) * (_WHITE / (high - low)), 0, _WHITE).astype(np.uint8)
     for number, mask in enumerate(masks, _WHITE + 1):
         box, share = view.box_around(mask.grid.corners()), np.zeros(view.shape, np.float32)

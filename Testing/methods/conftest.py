@@ -44,7 +44,7 @@ def learning_by(monkeypatch):
     def replace(method, learner):
         calls = []
 
-        def learn(name, jobs, progress, step):
+        def learn(jobs, progress, step):
             calls.append(jobs)
             return [learner(*job) for job in jobs]
 

@@ -1,6 +1,6 @@
 """Reading and writing NRRD, NIfTI and MetaImage files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
@@ -61,7 +61,7 @@ def image_files(path: Path) -> list[Path]:
     return [path]
 
 
-def with_voxel_files(files: list[Path]) -> list[Path]:
+def with_voxel_files(files: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(part for file in files for part in image_files(file)))
 
 

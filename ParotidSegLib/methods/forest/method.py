@@ -98,7 +98,7 @@ def _grow(
 ) -> list[Arrays]:
     """A forest for each target, from `rows` for the glands' chosen voxels. Their seeds count up from `seed`."""
     truth = np.vstack([gland.truth for gland in glands])
-    return learn("fit_forest", [(rows, labels, trees, seed + n) for n, labels in enumerate(truth.T)], progress, step)
+    return learn([(rows, labels, trees, seed + n) for n, labels in enumerate(truth.T)], progress, step)
 
 
 def _first_stage(learn: Learn, glands: Sequence[_Gland], trees: int, progress: Progress) -> list[list[Arrays]]:
